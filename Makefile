@@ -1,0 +1,29 @@
+PYTHON ?= python3
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: setup repro test lint bench
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	test -x .venv/bin/python || $(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,s3]'
+	touch $@
+
+# DVC needs a git repository, which a zip download lacks.
+.git:
+	git init --quiet
+
+repro: setup | .git
+	.venv/bin/dvc repro
+
+test: setup
+	.venv/bin/python -m pytest --numprocesses 2 --dist worksteal
+
+lint: setup
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+bench: setup
+	.venv/bin/python -m benchmarks.run $(if $(CORPUS),--corpus '$(CORPUS)') $(ARGS)

@@ -1,0 +1,1 @@
+"""From sentences to scores: windows, batches, encoder, heads and the saved format."""

@@ -1,0 +1,49 @@
+"""The preprocess stage: from `data.corpus` to tokenised, labelled splits."""
+
+from pathlib import Path
+
+from pipeline.corpus.preparing import Preparer, summary_size, write_splits
+from pipeline.corpus.sources import open_corpus
+from pipeline.corpus.splits import Splits
+from pipeline.disk import replacing, write_json, write_text
+from pipeline.errors import UserError, note
+from pipeline.model.source import TOKENIZER_FILE, Setup, fetch_tokenizer
+from pipeline.params import DataParams, LabelParams, ModelParams
+from pipeline.stage import PREPARED, REPORTS, Stage, cores, run_stage
+
+
+def _check_encoder_folder(name: str) -> None:
+    folder = Path(name).resolve()
+    if folder.is_relative_to(Path("models").resolve()):
+        raise UserError(
+            f"model.encoder: this run replaces {name}. Copy it into data/pretrained/ and name "
+            "the copy."
+        )
+    if folder.is_dir() and not folder.is_relative_to(Path("data/pretrained").resolve()):
+        note(f"DVC will not notice changes inside {name}; it watches data/pretrained/ only.")
+
+
+def preprocess(stage: Stage) -> None:
+    data, labels = stage.params(DataParams), stage.params(LabelParams)
+    model = stage.params(ModelParams)
+    _check_encoder_folder(model.encoder)
+    corpus, corpus_name = open_corpus(data)
+    splits = Splits(corpus, data)
+    size = summary_size(splits, data.language) if labels.size == "auto" else labels.size
+    tokenizer, commit = fetch_tokenizer(model.encoder, model.revision)
+    setup = Setup(
+        corpus=corpus_name, language=data.language, summary_size=size, encoder_commit=commit
+    )
+
+    with replacing(PREPARED, folder=True) as folder:
+        preparer = Preparer(tokenizer, data.language, labels, size)
+        write_splits(splits, preparer, folder, cores(stage.runtime))
+        write_text(folder / "setup" / TOKENIZER_FILE, tokenizer.definition)
+        write_json(folder / "setup" / "setup.json", setup.model_dump())
+    report = splits.report()
+    write_json(REPORTS / "preprocess.json", report)
+    note(f"Read {report['read']} rows. Kept: {report['kept']}. Dropped: {report['dropped'] or 0}.")
+
+
+if __name__ == "__main__":
+    run_stage("preprocess", preprocess)

@@ -1,0 +1,1 @@
+"""Commands that act on a DVC project: init, run and compare."""

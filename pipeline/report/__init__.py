@@ -1,0 +1,1 @@
+"""Scores made readable: tables, intervals, the model card and the HTML page."""

@@ -1,0 +1,72 @@
+"""Streaming summaries to standard output."""
+
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from tempfile import TemporaryFile
+
+from tqdm import tqdm
+
+from pipeline.chunks import by_budget
+from pipeline.corpus.document import Document
+from pipeline.errors import UserError, note
+from pipeline.report.summaries import as_json_line, as_text
+from pipeline.summarizer import Summarizer, Summary, text_size
+from pipeline.text.selection import Policy
+
+
+def _summaries(
+    summarizer: Summarizer, policy: Policy, documents: Iterable[Document]
+) -> Iterator[tuple[str, Summary]]:
+    cut = 0
+    # A bar would run into the summaries where both go to the terminal.
+    with tqdm(unit=" docs", delay=2, disable=sys.stdout.isatty() or None) as bar:
+        for chunk in by_budget(
+            documents, lambda d: text_size(d.text), summarizer.scorer.chunk_tokens
+        ):
+            summaries = summarizer.summarize_batch([document.text for document in chunk], policy)
+            yield from zip((document.id for document in chunk), summaries, strict=True)
+            sys.stdout.flush()
+            bar.update(len(chunk))
+            cut += sum(summary.tokens_cut for summary in summaries)
+    if cut:
+        note(f"This model's caps left {cut:,} tokens unread.")
+
+
+def _print_page(results: Iterable[tuple[str, Summary]], policy: Policy) -> None:
+    from pipeline.report.page import Shown, render
+
+    # A browser shows half a page as if it were whole, so nothing is printed until it is.
+    with TemporaryFile("w+", encoding="utf-8") as page:
+        page.writelines(render("Summaries", f"{policy}.", (Shown(*pair) for pair in results)))
+        page.seek(0)
+        shutil.copyfileobj(page, sys.stdout)
+
+
+def print_summaries(
+    summarizer: Summarizer,
+    policy: Policy,
+    readers: Iterable[Iterable[Document]],
+    format: str,
+    all_scores: bool,
+) -> None:
+    results = _summaries(summarizer, policy, chain.from_iterable(readers))
+    first = list(islice(results, 2))
+    if not first:
+        raise UserError("the input holds no documents")
+    if format == "html":
+        _print_page(chain(first, results), policy)
+    elif format == "text" and len(first) == 1:
+        print(first[0][1])
+    else:
+        try:
+            for id, summary in chain(first, results):
+                jsonl = format == "jsonl"
+                print(
+                    as_json_line(id, summary, all_scores) if jsonl else as_text(id, summary), end=""
+                )
+        except (UserError, KeyboardInterrupt):
+            # No JSON, so that a program which ignores the exit status still notices.
+            print("INCOMPLETE: extsum stopped here, before the end of its input")
+            raise

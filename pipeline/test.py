@@ -1,0 +1,113 @@
+"""The test stage: the model beside the lead baseline and the oracle, on the test split."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from pipeline.corpus.prepared import Example, read_split
+from pipeline.disk import replacing, write_json, write_text
+from pipeline.errors import note
+from pipeline.model.saved import load_model
+from pipeline.model.scoring import Scorer
+from pipeline.params import SelectParams, TestParams
+from pipeline.report import evaluation
+from pipeline.report.evaluation import TRAITS, Judge, Outcome
+from pipeline.report.page import Chart, Shown, render
+from pipeline.report.tables import aligned, read_tsv, write_tsv
+from pipeline.stage import BEST, PREPARED, REPORTS, RESULTS, Stage
+from pipeline.summarizer import Summary
+from pipeline.text.rouge import F1, to_line
+from pipeline.text.selection import Policy, resolve
+from pipeline.text.sentences import split
+from pipeline.training.processes import Group, run_group
+from pipeline.training.validation import score_examples
+
+
+def _write_lines(path: Path, lines: Iterable[str]) -> None:
+    write_text(path, "".join(f"{line}\n" for line in lines))
+
+
+def _write_summaries(folder: Path, examples: list[Example], outcomes: list[Outcome]) -> None:
+    _write_lines(folder / "test.ids", (" ".join(example.id.split()) for example in examples))
+    _write_lines(folder / "test.candidate", (outcome.candidate for outcome in outcomes))
+    if outcomes[0].limited_rouge:
+        _write_lines(folder / "limited.candidate", (o.limited_candidate for o in outcomes))
+    references = [list(map(to_line, example.references)) for example in examples]
+    for index in range(max(1, *map(len, references))):
+        name = f"test.{index + 1}.gold" if index else "test.gold"
+        _write_lines(folder / name, (own[index] if index < len(own) else "" for own in references))
+
+
+def _charts(positions: list[dict[str, float]]) -> list[Chart]:
+    train = read_tsv(REPORTS / "curves" / "train.tsv")
+    validation = read_tsv(REPORTS / "curves" / "validation.tsv")
+    shares = {name: [row[name] for row in positions] for name in ("model", "oracle")}
+    return [
+        Chart("Training loss", "step", train["step"], {"loss": train["loss"]}),
+        Chart("Learning rate", "step", train["step"], {"rate": train["learning_rate"]}),
+        Chart("Validation ROUGE", "step", validation["step"], {"rouge": validation["rouge"]}),
+        Chart("% of chosen", "% into the document", [r["position"] for r in positions], shares),
+    ]
+
+
+def _samples(
+    examples: list[Example], outcomes: list[Outcome], policy: Policy, language: str
+) -> Iterator[Shown]:
+    order = sorted(range(len(outcomes)), key=lambda index: -outcomes[index].rouge["model"][0, F1])
+    middle = len(order) // 2
+    picks = {"Best": order[:2], "Median": order[middle : middle + 1], "Worst": order[-2:]}
+    for index, rank in {i: rank for rank, indices in picks.items() for i in indices}.items():
+        example, outcome = examples[index], outcomes[index]
+        text = split(example.sentences, language)
+        summary = Summary.of(text, outcome.logits, policy, outcome.tokens_cut)
+        model, lead = outcome.rouge["model"][0, F1], outcome.rouge["lead"][0, F1]
+        caption = f"ROUGE-1 {model:.1f}; the lead gets {lead:.1f}"
+        yield Shown(f"{rank}: {example.id}", summary, caption, example.references)
+
+
+def _tables(found: dict[str, Any]) -> dict[str, list[list[object]]]:
+    over = f"the mean of {len(found['sets'])} sets" if "sets" in found else "all documents"
+    tables = {f"F1 with 95% intervals, over {over}": evaluation.score_rows(found)}
+    for name, own in found.get("sets", {}).items():
+        tables[f"{name}: {own['documents']:,} documents"] = evaluation.score_rows(own)
+    return tables
+
+
+def test(stage: Stage, group: Group) -> None:
+    params = stage.params(TestParams)
+    model, tuned = load_model(BEST)
+    policy, language = resolve(stage.params(SelectParams), tuned), model.setup.language
+    examples = read_split(PREPARED, "test")
+    scorer = Scorer(model, group.hardware(params.precision), group.cache())
+    judge = Judge(policy, language, params.limited_recall)
+    outcomes = list(score_examples(scorer, examples, group, judge))
+    if not group.leader:
+        return
+
+    found, positions = evaluation.details(outcomes), evaluation.positions(outcomes)
+    tables, about = (
+        _tables(found),
+        f"{len(examples):,} documents of {model.setup.corpus}; {policy}.",
+    )
+    if found["tokens_cut"]:
+        about += f" The model's caps left {found['tokens_cut']:,} tokens unread."
+    if unreferenced := sum(not example.references for example in examples):
+        about += f" {unreferenced:,} have no reference, and score 0."
+    traits: list[list[object]] = [["", *(name.replace("_", " ") for name in TRAITS)]]
+    traits += [[name, *(own[t] for t in TRAITS)] for name, own in found["systems"].items()]
+    with replacing(RESULTS / "test", folder=True) as folder:
+        _write_summaries(folder, examples, outcomes)
+        write_json(folder / "details.json", found)
+        samples = _samples(examples, outcomes, policy, language)
+        all_tables = tables | {"The summaries (the last three columns in %)": traits}
+        page = render("Test report", about, samples, all_tables, _charts(positions))
+        write_text(folder / "report.html", "".join(page))
+    write_tsv(REPORTS / "positions.tsv", positions)
+    write_tsv(REPORTS / "scores.tsv", evaluation.document_rows(outcomes))
+    write_json(REPORTS / "test.json", evaluation.headline(found))
+    note("\n".join([about, *(f"{name}\n{aligned(rows)}" for name, rows in tables.items())]))
+    note(f"More in {RESULTS / 'test' / 'report.html'}")
+
+
+if __name__ == "__main__":
+    run_group("test", test)

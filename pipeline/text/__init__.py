@@ -1,0 +1,1 @@
+"""Sentences, words, labels, selection and ROUGE. Nothing here imports torch."""

@@ -1,0 +1,69 @@
+"""Words in any script, for ROUGE, labels, blocking and budgets."""
+
+import unicodedata
+from collections.abc import Callable
+from functools import cache
+
+import regex
+
+# Scripts written without spaces. Each character, with its marks, stands for a word.
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_CHARACTER = rf"[[{UNSPACED}]&&\p{{L}}]\p{{M}}*"
+_LETTER = rf"[[\p{{L}}\p{{N}}]--[[{UNSPACED}]&&\p{{L}}]]"
+_WORD = regex.compile(rf"{_CHARACTER}|{_LETTER}(?:{_LETTER}|\p{{M}})*", regex.V1)
+_COUNTED = regex.compile(rf"{_CHARACTER}|{_LETTER}[^\s{UNSPACED}]*", regex.V1)
+is_unspaced = regex.compile(_CHARACTER, regex.V1).match
+
+_ASCII = bytes(ord(c.lower() if c.isalnum() else " ") for c in map(chr, range(128))).ljust(256)
+
+_SNOWBALL = {
+    "ar": "arabic", "da": "danish", "de": "german", "es": "spanish", "fi": "finnish",
+    "fr": "french", "hu": "hungarian", "it": "italian", "nb": "norwegian", "nl": "dutch",
+    "no": "norwegian", "pt": "portuguese", "ro": "romanian", "ru": "russian", "sv": "swedish",
+}  # fmt: skip
+_REMEMBERED_STEMS = 200_000
+
+
+def words(text: str) -> list[str]:
+    """Lower-case runs of letters and digits: for ASCII, exactly rouge-score's tokens."""
+    if text.isascii():
+        return text.encode().translate(_ASCII).decode().split()
+    return _WORD.findall(unicodedata.normalize("NFKC", text).lower())
+
+
+def count_words(text: str) -> int:
+    """Words as a person counts them: "don't" is one, and a lone dash is none."""
+    return len(_COUNTED.findall(text))
+
+
+def first_words(text: str, count: int) -> str:
+    for seen, match in enumerate(_COUNTED.finditer(text)):
+        if seen == count:
+            return text[: match.start()].rstrip()
+    return text
+
+
+class Stemmer(dict[str, str]):
+    """Stemmed words, with each stem remembered. It serves as rouge-score's tokenizer."""
+
+    def __init__(self, stem: Callable[[str], str]) -> None:
+        self._stem = stem
+
+    def __missing__(self, word: str) -> str:
+        if len(self) >= _REMEMBERED_STEMS:
+            self.clear()
+        # ROUGE leaves words of up to three letters as they are.
+        self[word] = stem = self._stem(word) if len(word) > 3 else word
+        return stem
+
+    def tokenize(self, text: str) -> list[str]:
+        return list(map(self.__getitem__, words(text)))
+
+
+@cache
+def stemmer(language: str) -> Stemmer:
+    from nltk.stem import PorterStemmer, SnowballStemmer  # summarizing never stems
+
+    if language == "en":
+        return Stemmer(PorterStemmer().stem)
+    return Stemmer(SnowballStemmer(_SNOWBALL[language]).stem if language in _SNOWBALL else str)

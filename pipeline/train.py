@@ -1,0 +1,141 @@
+"""The train stage: from the prepared splits to checkpoints."""
+
+import os
+import shutil
+from contextlib import nullcontext
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from pipeline import __version__
+from pipeline.corpus.prepared import read_split
+from pipeline.disk import digest, read_json, remove, replacing, write_json
+from pipeline.errors import UserError, note
+from pipeline.model.network import Model
+from pipeline.model.pretrained import pretrained_encoder, scratch_encoder
+from pipeline.model.saved import FROZEN_FILE, load_model, save_settings, save_weights
+from pipeline.model.source import TOKENIZER_FILE, Setup, is_extsum_model
+from pipeline.model.tokenizer import Tokenizer
+from pipeline.params import CheckpointParams, ModelParams, TrainParams
+from pipeline.report.tables import write_tsv
+from pipeline.stage import CHECKPOINTS, PREPARED, REPORTS, Stage, project_root
+from pipeline.text.selection import Policy
+from pipeline.training.loop import Trainer
+from pipeline.training.processes import Group, run_group
+from pipeline.training.state import RUN_FILE, RunFolder
+
+
+def _new_model(params: ModelParams) -> Model:
+    setup = Setup(**read_json(PREPARED / "setup" / "setup.json"))
+    tokenizer = Tokenizer((PREPARED / "setup" / TOKENIZER_FILE).read_text(encoding="utf-8"))
+    if not params.pretrained:
+        return Model(scratch_encoder(params, tokenizer.size), params, tokenizer, setup)
+    if is_extsum_model(params.encoder):
+        model, _ = load_model(Path(params.encoder), params)
+        model.setup = setup
+        return model
+    return Model(pretrained_encoder(params, setup.encoder_commit), params, tokenizer, setup)
+
+
+def _record(trainer: Trainer) -> dict[str, Any]:
+    """What it takes to know how the checkpoints came about."""
+    model, device = trainer.model, trainer.hardware.device
+    libraries = {name: version(name) for name in ("torch", "transformers", "tokenizers")}
+    return {
+        "fingerprint": trainer.folder.path.name,
+        "params": {
+            "model": model.params.model_dump(),
+            "train": trainer.params.model_dump(),
+            "checkpoint": trainer.checkpoint.model_dump() | {"sentences": trainer.policy.length},
+        },
+        "seed": trainer.params.seed,
+        "documents": len(trainer.training),
+        "parameters": {
+            "encoder": sum(weight.numel() for weight in model.encoder.parameters()),
+            "head": sum(weight.numel() for weight in model.head.parameters()),
+            "trainable": sum(weight.numel() for weight in model.weights(trainable=True).values()),
+        },
+        "versions": {"extsum": __version__, **libraries},
+        "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
+        "precision": trainer.hardware.precision,
+        "encoder_commit": model.setup.encoder_commit,
+    }
+
+
+def _write_shared(trainer: Trainer) -> None:
+    """What all checkpoints share. With it, each is a usable model as soon as it is kept."""
+    folder = trainer.folder.checkpoints
+    save_settings(trainer.model, trainer.policy, folder)
+    write_json(folder / RUN_FILE, _record(trainer))
+    if not (folder / FROZEN_FILE).exists():
+        with replacing(folder / FROZEN_FILE) as draft:
+            save_weights(trainer.model.weights(trainable=False), draft)
+
+
+def _publish(trainer: Trainer) -> None:
+    progress, model = trainer.progress, trainer.model
+    with replacing(CHECKPOINTS, folder=True) as draft:
+        shutil.copytree(trainer.folder.checkpoints, draft, dirs_exist_ok=True)
+    write_tsv(REPORTS / "curves" / "train.tsv", progress.curve)
+    write_tsv(REPORTS / "curves" / "validation.tsv", progress.validations)
+    report = {"steps": progress.step, "train_loss": round(progress.curve[-1]["loss"], 4)}
+    if model.params.has_caps and (
+        cut := sum(model.lay_out(e.tokens).cut for e in trainer.training)
+    ):
+        report["train_tokens_cut"] = cut
+    write_json(REPORTS / "train.json", report)
+
+
+def train(stage: Stage, group: Group) -> None:
+    model_params, params = stage.params(ModelParams), stage.params(TrainParams)
+    checkpoint, hardware = stage.params(CheckpointParams), group.hardware(params.precision)
+    training = [example for example in read_split(PREPARED, "train") if len(example.tokens.ids)]
+    validation = read_split(PREPARED, "validation")[: checkpoint.documents]
+    if not training or not any(len(example.tokens.ids) for example in validation):
+        raise UserError("model.encoder: its tokenizer finds no tokens in these documents")
+    # The digest is of nothing for a hub id, whose commit the prepared setup holds.
+    folder = RunFolder(stage.fingerprint(digest(Path(model_params.encoder))))
+
+    with folder.held() if group.leader else nullcontext():
+        torch.manual_seed(params.seed)
+        model = _new_model(model_params).to(hardware.device)
+        model.freeze(params.freeze)
+        size = model.setup.summary_size if checkpoint.sentences == "auto" else checkpoint.sentences
+        trainer = Trainer(
+            model=model,
+            training=training,
+            validation=validation,
+            params=params,
+            checkpoint=checkpoint,
+            policy=Policy("sentences", size, block_trigrams=True),
+            hardware=hardware,
+            group=group,
+            folder=folder,
+            recompute=stage.runtime.gradient_checkpointing,
+        )
+        logs = project_root() / "logs" / folder.path.name
+        if group.leader:
+            folder.mention_others()
+            _write_shared(trainer)
+            note(
+                f"Training on {len(training):,} documents in {hardware.precision} on "
+                f"{group.size} x {hardware.device.type}. Logs: {logs}"
+            )
+        try:
+            trainer.run(logs)
+        except UserError as error:
+            kept = f"\nThe checkpoints kept so far are in {folder.checkpoints}."
+            raise UserError(f"{error}{kept if trainer.ranking.kept else ''}") from None
+        if group.leader:
+            stage.check_unchanged()
+            _publish(trainer)
+            # DVC has yet to record the outputs, and a kill before it has would lose the run.
+            # So under DVC the state stays until the validate stage, which comes after that.
+            if "DVC_STAGE" not in os.environ:
+                remove(folder.path)
+
+
+if __name__ == "__main__":
+    run_group("train", train)

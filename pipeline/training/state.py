@@ -1,0 +1,122 @@
+"""A run's folder under .resume/: its lock, its saved state and the checkpoints kept so far.
+
+DVC deletes a stage's outputs before it runs, so nothing that must outlive a kill can be one.
+"""
+
+import json
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from pipeline.disk import remove, replacing, write_json
+from pipeline.errors import UserError, note
+from pipeline.model.saved import WEIGHTS_FILE, save_weights
+from pipeline.model.scoring import probabilities
+from pipeline.model.source import CHECKPOINT_FILE
+from pipeline.stage import project_root
+
+RUN_FILE = "run.json"
+_LOCK_SECONDS = 8  # time for a run that was just stopped to finish saving
+
+Saved = tuple[dict[str, Any], dict[str, Tensor]]
+
+
+def checkpoint_name(step: int) -> str:
+    return f"step-{step:06d}"
+
+
+class RunFolder:
+    def __init__(self, fingerprint: str) -> None:
+        self.path = project_root() / ".resume" / fingerprint
+        self.checkpoints = self.path / "checkpoints"
+        self._state = self.path / "state.safetensors"
+        self._lock = FileLock(self.path / "lock")
+
+    @classmethod
+    def of_run(cls, record: dict[str, Any]) -> "RunFolder":
+        # The record may come from a remote, so it must not be able to name another folder.
+        return cls(f"{int(record['fingerprint'], 16):016x}")
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """The system drops the lock when its process ends, however that happens."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        holder = self.path / "holder"
+        try:
+            self._lock.acquire(timeout=_LOCK_SECONDS)
+        except Timeout:
+            raise UserError(
+                f"this run is already training in {holder.read_text()}, which holds {self.path}. "
+                "Wait for it, or stop it and run again."
+            ) from None
+        try:
+            holder.write_text(f"process {os.getpid()} on {socket.gethostname()}")
+            yield
+        finally:
+            self._lock.release()
+
+    def delete_if_idle(self) -> None:
+        if self.path.is_dir() and self._idle():
+            remove(self.path)
+
+    def _idle(self) -> bool:
+        try:
+            with self._lock.acquire(blocking=False):
+                return True
+        except Timeout:
+            return False
+
+    def mention_others(self) -> None:
+        for path in sorted(self.path.parent.iterdir()):
+            if path != self.path and path.is_dir() and RunFolder(path.name)._idle():
+                size = sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
+                note(
+                    f"{path} ({size / 1e6:,.0f} MB) holds a stopped run with other params, data "
+                    "or code. Delete it unless you will go back to that run."
+                )
+
+    def save(self, plain: dict[str, Any], tensors: dict[str, Tensor]) -> None:
+        """One file, so that one rename replaces all of the state or none."""
+        with replacing(self._state) as draft:
+            save_weights(tensors, draft, {"state": json.dumps(plain)})
+
+    def load(self) -> Saved | None:
+        if not self._state.exists():
+            return None
+        try:
+            with safe_open(self._state, "pt") as file:
+                names = file.keys()
+                return json.loads(file.metadata()["state"]), {n: file.get_tensor(n) for n in names}
+        except SafetensorError:
+            raise UserError(f"{self._state} is damaged; delete {self.path} to start over") from None
+
+    def add_checkpoint(
+        self,
+        row: dict[str, Any],
+        weights: dict[str, Tensor],
+        predictions: Iterator[tuple[list[int], np.ndarray]],
+    ) -> None:
+        """`predictions` has each validation document's chosen sentences and logits."""
+        with replacing(self.checkpoints / checkpoint_name(row["step"]), folder=True) as folder:
+            save_weights(weights, folder / WEIGHTS_FILE)
+            write_json(folder / CHECKPOINT_FILE, row)
+            with (folder / "predictions.jsonl").open("w") as file:
+                for number, (chosen, logits) in enumerate(predictions):
+                    rounded = probabilities(logits).round(4).tolist()
+                    scores = [None if np.isnan(score) else score for score in rounded]
+                    entry = {"document": number, "chosen": chosen, "scores": scores}
+                    file.write(json.dumps(entry) + "\n")
+
+    def keep_only(self, steps: list[int]) -> None:
+        """Call this only once the saved state names these steps."""
+        names = set(map(checkpoint_name, steps))
+        for path in self.checkpoints.glob("*"):
+            if (path.is_dir() and path.name not in names) or path.name.startswith("."):
+                remove(path)
