@@ -90,6 +90,7 @@ stages:
       - pipeline/model/cache.py
       - pipeline/model/dense.py
       - pipeline/model/encoder.py
+      - pipeline/model/features.py
       - pipeline/model/hardware.py
       - pipeline/model/heads.py
       - pipeline/model/network.py
@@ -144,6 +145,7 @@ stages:
       - pipeline/model/cache.py
       - pipeline/model/dense.py
       - pipeline/model/encoder.py
+      - pipeline/model/features.py
       - pipeline/model/hardware.py
       - pipeline/model/heads.py
       - pipeline/model/network.py
@@ -196,6 +198,7 @@ stages:
       - pipeline/model/cache.py
       - pipeline/model/dense.py
       - pipeline/model/encoder.py
+      - pipeline/model/features.py
       - pipeline/model/hardware.py
       - pipeline/model/heads.py
       - pipeline/model/network.py

@@ -6,13 +6,13 @@ data:
     summary: null # summary, highlights, abstract; a list of names gives several references
     id: null # id
     split: null # split
-  split: # share of the training rows that makes a split the corpus lacks
-    validation: 0.1
-    test: 0.1
+  split: # shares that make a split the corpus lacks
+    validation: 0.1 # of the training rows
+    test: 0.1 # of the training rows
   limit: # take the first N documents; null takes all
-    train: null
-    validation: null
-    test: null
+    train: null # training documents
+    validation: null # validation documents
+    test: null # test documents
   min_words: null # drop shorter training documents
   max_words: null # drop longer training documents
 
@@ -26,10 +26,10 @@ model:
   revision: null # the hub id's branch, tag or commit; null is main
   pretrained: true # false trains the scratch encoder below, with only the tokenizer above
   scratch: # shape of the unpretrained encoder
-    layers: 6
-    width: 512
-    heads: 8
-    feed_forward: 2048
+    layers: 6 # Transformer layers
+    width: 512 # size of a token's vector
+    heads: 8 # attention heads
+    feed_forward: 2048 # inner width of a layer
   markers: false # wrap each sentence in its own [CLS] and [SEP]
   segments: false # alternate segment ids 0 and 1 by sentence
   pooling: mean # a sentence's vector: the mean of its tokens, or its cls marker
@@ -46,7 +46,7 @@ model:
     layers: 1 # of the transformer or lstm
     heads: 4 # attention heads of the transformer
     feed_forward: 512 # inner width of the transformer
-    features: true # also give the head each sentence's position and length
+    features: true # also give the head each sentence's position, length and overlap with the rest
     dropout: 0.1 # in the head
 
 train:

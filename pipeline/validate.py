@@ -36,37 +36,37 @@ def validate(stage: Stage, group: Group) -> None:
     folders = sorted(CHECKPOINTS.glob("step-*"), key=lambda path: int(path.name[5:]))
     if not folders:
         raise UserError(f"{CHECKPOINTS} holds no checkpoint; run `dvc repro train` or `dvc pull`")
-    model, _ = load_model(folders[0])
+    model, trained_policy = load_model(folders[0])
     run, language = read_json(CHECKPOINTS / RUN_FILE), model.setup.language
     examples = read_split(PREPARED, "validation")
     hardware, cache = group.hardware("auto"), group.cache()
 
+    # The weights are chosen at training's summary length and not by `select`, so that a change
+    # of `select` keeps the same model, and its cached vectors.
     scores: dict[str, dict[str, float]] = {}
     for name, weights in _candidates(folders, params.average):
         set_weights(model, weights)
         logits = list(logits_of(Scorer(model, hardware, cache), examples, group))
-        policy = tune(select, examples, logits, language)
-        scores[name] = measure(examples, logits, policy, language, KINDS)
+        scores[name] = measure(examples, logits, trained_policy, language, KINDS)
         # max returns the first of equals, so a tie goes to the earlier and not to the average.
         if name == max(scores, key=lambda key: merit(scores[key], params.metric)):
-            best, best_weights, best_policy = name, weights, policy
+            best, best_weights, best_logits = name, weights, logits
     if not group.leader:
         return
 
+    policy = tune(select, examples, best_logits, language)
+    final = measure(examples, best_logits, policy, language, KINDS)
     set_weights(model, best_weights)
     with replacing(BEST, folder=True) as folder:
         save_weights(model.weights(), folder / WEIGHTS_FILE)
-        save_settings(model, best_policy, folder)
-        write_json(folder / RUN_FILE, run | {"chosen": best, "validation": scores})
-        card = model_card(model.setup.corpus, language, run, best_policy, scores, best)
-        write_text(folder / "README.md", card)
-    report = {
-        "validation_loss": round(scores[best]["loss"], 4),
-        "validation_rouge": scores[best]["rouge"],
-    }
+        save_settings(model, policy, folder)
+        record = run | {"candidates": scores, "chosen": best, "validation": final}
+        write_json(folder / RUN_FILE, record)
+        write_text(folder / "README.md", model_card(record, model.setup, policy))
+    report = {"validation_loss": round(final["loss"], 4), "validation_rouge": final["rouge"]}
     write_json(REPORTS / "validate.json", report)
     RunFolder.of_run(run).delete_if_idle()
-    note(f"{BEST} is {best}: ROUGE-1 {scores[best]['rouge1']:.2f} with {best_policy}.")
+    note(f"{BEST} is {best}: validation ROUGE-1 {final['rouge1']:.2f} with {policy}.")
 
 
 if __name__ == "__main__":

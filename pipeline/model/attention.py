@@ -87,7 +87,7 @@ def _exponentials(query: Tensor, key: Tensor, filled: int, most: float) -> tuple
             powers -= powers[..., :filled].amax(-1, keepdim=True)
         powers.exp2_()[..., filled:] = 0
         sums = powers.sum(-1, keepdim=True)
-        if sums.min().item() > 1e-20 and sums.max().item() < most:
+        if ((sums > 1e-20) & (sums < most)).all():
             break
     return powers, sums
 

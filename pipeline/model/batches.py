@@ -9,9 +9,9 @@ from torch import Tensor
 
 from pipeline.chunks import by_budget
 from pipeline.model.attention import Spans
+from pipeline.model.features import features
 from pipeline.model.windows import Windowed
 
-FEATURES = 5
 # Attention is quadratic, so the head takes a longer document in equal parts.
 HEAD_SENTENCES = 4096
 
@@ -91,19 +91,6 @@ def pack(
     return Tokenized(passes, to_device(pooled[:, None], device))
 
 
-def _features(document: Windowed) -> np.ndarray:
-    """Each sentence's position and length, scaled to about one."""
-    place, total = document.read, len(document.tokens.lengths)
-    columns = [
-        place / total,
-        1 / (1 + place),
-        np.log1p(place) / 4,
-        np.log1p(document.tokens.lengths[place]) - 3,
-        1 / (total - place),
-    ]
-    return np.stack(columns, 1, dtype=np.float32)
-
-
 def outline(documents: Sequence[Windowed], device: torch.device) -> Outline:
     parts = [
         len(part)
@@ -113,5 +100,5 @@ def outline(documents: Sequence[Windowed], device: torch.device) -> Outline:
     return Outline(
         Spans(parts, device),
         to_device(np.concatenate([np.arange(len(d.read)) for d in documents]), device),
-        to_device(np.concatenate(list(map(_features, documents))), device),
+        to_device(np.concatenate(list(map(features, documents))), device),
     )

@@ -7,7 +7,8 @@ from torch.nn.utils.rnn import pack_sequence, unpack_sequence
 
 from pipeline.errors import UserError
 from pipeline.model.attention import Spans, attend
-from pipeline.model.batches import FEATURES, Outline
+from pipeline.model.batches import Outline
+from pipeline.model.features import FEATURES
 from pipeline.params import HeadParams
 
 

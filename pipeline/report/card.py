@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from pipeline.model.source import Setup
 from pipeline.text.selection import Policy
 
 
@@ -11,19 +12,13 @@ def _code(value: object) -> str:
     return "`" + " ".join(str(value).replace("`", "'").split()) + "`"
 
 
-def model_card(
-    corpus: str,
-    language: str,
-    run: dict[str, Any],
-    policy: Policy,
-    candidates: dict[str, dict[str, float]],
-    chosen: str,
-) -> str:
+def model_card(run: dict[str, Any], setup: Setup, policy: Policy) -> str:
+    final, chosen = run["validation"], run["chosen"]
     commit = f" at commit {_code(run['encoder_commit'])}" if run["encoder_commit"] else ""
     rows = "\n".join(
         f"| {name}{' (this model)' if name == chosen else ''} | {scores['loss']:.4f} "
         f"| {scores['rouge1']:.2f} | {scores['rouge2']:.2f} | {scores['rougeLsum']:.2f} |"
-        for name, scores in candidates.items()
+        for name, scores in run["candidates"].items()
     )
     return f"""\
 # Extractive summarizer
@@ -31,7 +26,7 @@ def model_card(
 Made by extsum {run["versions"]["extsum"]}. It picks sentences from a document and rewrites \
 nothing. It is likely to do worse on documents unlike those it was trained on.
 
-- Corpus: {_code(corpus)}, {run["documents"]:,} training documents, language {_code(language)}
+- Corpus: {_code(setup.corpus)}, {run["documents"]:,} training documents, language {_code(setup.language)}
 - Encoder: {_code(run["params"]["model"]["encoder"])}{commit}
 - Parameters: {run["parameters"]["encoder"]:,} in the encoder, {run["parameters"]["head"]:,} \
 in the head
@@ -49,7 +44,11 @@ print(Summarizer.load("path/to/this/folder").summarize(text))
 
 ## Validation scores
 
-ROUGE is stemmed F1 from 0 to 100. These scores chose the model, so they run a little high.
+ROUGE-1 {final["rouge1"]:.2f}, ROUGE-2 {final["rouge2"]:.2f}, ROUGE-Lsum {final["rougeLsum"]:.2f} \
+(stemmed F1). These documents chose the model, so the scores run a little high.
+
+The weights were chosen among these, with summaries of \
+{run["params"]["checkpoint"]["sentences"]} sentences:
 
 | Weights | Loss | ROUGE-1 | ROUGE-2 | ROUGE-Lsum |
 |---|---|---|---|---|

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 
 import regex
 
@@ -43,21 +43,15 @@ def first_words(text: str, count: int) -> str:
     return text
 
 
-class Stemmer(dict[str, str]):
+class Stemmer:
     """Stemmed words, with each stem remembered. It serves as rouge-score's tokenizer."""
 
     def __init__(self, stem: Callable[[str], str]) -> None:
-        self._stem = stem
-
-    def __missing__(self, word: str) -> str:
-        if len(self) >= _REMEMBERED_STEMS:
-            self.clear()
         # ROUGE leaves words of up to three letters as they are.
-        self[word] = stem = self._stem(word) if len(word) > 3 else word
-        return stem
+        self._stem = lru_cache(_REMEMBERED_STEMS)(lambda w: stem(w) if len(w) > 3 else w)
 
     def tokenize(self, text: str) -> list[str]:
-        return list(map(self.__getitem__, words(text)))
+        return list(map(self._stem, words(text)))
 
 
 @cache

@@ -13,6 +13,7 @@ from pipeline.chunks import by_budget
 from pipeline.errors import UserError
 from pipeline.model.cache import Cache
 from pipeline.model.hardware import Hardware, choose, keep_freed_memory
+from pipeline.params import RuntimeParams
 from pipeline.stage import Stage, cores, project_root, run_stage
 
 T = TypeVar("T")
@@ -22,8 +23,8 @@ R = TypeVar("R")
 class Group:
     """The processes that share a stage. All run the same code; only the leader writes."""
 
-    def __init__(self, stage: Stage) -> None:
-        self._runtime = runtime = stage.runtime
+    def __init__(self, runtime: RuntimeParams) -> None:
+        self._runtime = runtime
         self.rank, self.size = int(os.getenv("RANK", "0")), int(os.getenv("WORLD_SIZE", "1"))
         self.leader = self.rank == 0
         keep_freed_memory()
@@ -33,8 +34,6 @@ class Group:
             if on_gpu:
                 torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
             dist.init_process_group("cpu:gloo,cuda:nccl" if on_gpu else "gloo")
-            if len(set(self.gather(stage.fingerprint()))) > 1:
-                raise UserError("the nodes differ in params, data or code; give each the same")
 
     def hardware(self, precision: str) -> Hardware:
         return choose(self._runtime.device, precision, self._runtime.pass_tokens)
@@ -114,8 +113,10 @@ def run_group(name: str, work: Callable[[Stage, Group], None]) -> None:
             if on_gpu and count > gpus:
                 raise UserError(f"runtime.processes must be at most {gpus}, the number of GPUs")
             return _launch(name, count)
-        group = Group(stage)
+        group = Group(stage.runtime)
         try:
+            if len(set(group.gather(stage.fingerprint()))) > 1:
+                raise UserError("the nodes differ in params, data or code; give each the same")
             work(stage, group)
             group.gather(None)  # no process leaves while the leader still writes
         except RuntimeError as error:

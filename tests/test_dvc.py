@@ -1,0 +1,174 @@
+"""What users do with real DVC, on a corpus of their own."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+
+import psutil
+import pytest
+from moto.server import ThreadedMotoServer
+from support import MARKER, Project, files_of, wait_for, write_corpus
+from test_resume import gone
+
+from pipeline import Summarizer
+
+ALL = {"preprocess", "train", "validate", "test", "summarize"}
+AFTER_TRAINING = {"validate", "test", "summarize"}
+
+
+@pytest.fixture(scope="session")
+def _reproduced(tmp_path_factory, encoder):
+    project = Project(tmp_path_factory.mktemp("dvc") / "project").copy_checkout().use_tiny(encoder)
+    write_corpus(project.root / "data/own")
+    (project.root / "data/inbox/mine.txt").write_text(f"A note about {MARKER}.")
+    assert project.repro() == ALL
+    return project.commit()
+
+
+@pytest.fixture
+def project(tmp_path, _reproduced):
+    return _reproduced.clone_to(tmp_path / "project")
+
+
+def git_objects(project):
+    command = ["git", "cat-file", "--batch-all-objects", "--batch"]
+    data = subprocess.run(command, cwd=project.root, capture_output=True, check=True).stdout
+    return data.lower().replace(f'marker = "{MARKER}"'.encode(), b"")  # this suite's own source
+
+
+def rouge1_change(project, *revisions):
+    diff = json.loads(project.run("dvc", "metrics", "diff", "--json", *revisions).stdout)
+    return diff["reports/test.json"]["model.rouge1"]["diff"]
+
+
+def test_only_what_a_change_reaches_runs_again(project):
+    assert project.repro() == set()
+    assert not any(project.root.glob(".resume/*"))
+    assert project.set(runtime__pass_tokens=512).repro() == set()
+    assert project.set(select__sentences=1).repro() == AFTER_TRAINING
+    assert rouge1_change(project) < -10
+    assert "select.sentences" in project.run("dvc", "params", "diff").stdout
+    plots = json.loads(project.run("dvc", "plots", "diff", "--json").stdout)
+    assert not plots.get("errors") and len(plots["data"]) == 6
+
+    project.set(select__sentences="auto")
+    assert project.repro() == set()  # from the run cache
+    assert project.run("git", "diff", "--stat", "reports", "dvc.lock").stdout == ""
+    project.set(train__seed=2)
+    assert set(json.loads(project.run("dvc", "status", "--json").stdout)) == {"train"}
+
+
+def test_dvc_killed_in_training_carries_on(project):
+    project.set(train__steps=150)
+    process = project.start("dvc", "repro", "train")
+    wait_for(lambda: any(project.root.glob(".resume/*/state.safetensors")))
+    stage = psutil.Process(process.pid).children(recursive=True)
+    process.kill()
+    process.wait()
+    wait_for(gone(stage), 20)
+    assert "Resuming at step" in project.run("dvc", "repro", "train").stderr
+    assert project.json("reports/train.json")["steps"] == 150
+
+
+def test_a_colleague_pulls_and_does_not_train(project, tmp_path):
+    project.run("dvc", "add", "data/own")
+    (project.root / "data/inbox/mine.txt").unlink()
+    project.run("dvc", "remote", "add", "-d", "store", tmp_path / "store")
+    project.commit().run("dvc", "push", "models/checkpoints", "models/best")
+    pushed = files_of(tmp_path / "store").values()
+    assert pushed and not any(MARKER.encode() in data.lower() for data in pushed)
+
+    Project(tmp_path).run("dvc", "get", project.root, "models/best", "-o", "got")
+    assert Summarizer.load(tmp_path / "got").summarize("Ban.") == "Ban."
+
+    project.run("dvc", "push")
+    Project(tmp_path).run("git", "clone", project.root, "clone")
+    clone = Project(tmp_path / "clone")
+    clone.run("dvc", "pull")
+    assert files_of(clone.root / "models") == files_of(project.root / "models")
+    assert clone.set(select__sentences=1).repro() == AFTER_TRAINING
+
+
+def test_an_s3_remote(project):
+    import boto3
+
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    try:
+        url = "http://127.0.0.1:{1}".format(*server.get_host_and_port())
+        keys = {"aws_access_key_id": "test", "aws_secret_access_key": "test"}
+        project.env |= {key.upper(): value for key, value in keys.items()}
+        project.env |= {"AWS_EC2_METADATA_DISABLED": "true", "AWS_DEFAULT_REGION": "us-east-1"}
+        boto3.client("s3", "us-east-1", endpoint_url=url, **keys).create_bucket(Bucket="models")
+        project.run("dvc", "remote", "add", "-d", "store", "s3://models/extsum")
+        project.run("dvc", "remote", "modify", "store", "endpointurl", url)
+        project.run("dvc", "push", "models/checkpoints", "models/best")
+        before = files_of(project.root / "models")
+        for folder in ("models", ".dvc/cache"):
+            shutil.rmtree(project.root / folder)
+        project.run("dvc", "pull", "models/checkpoints", "models/best")
+        assert files_of(project.root / "models") == before
+    finally:
+        server.stop()
+
+
+def test_experiments_compare_and_leak_nothing_into_git(project):
+    project.run("dvc", "exp", "run", "-n", "one", "-S", "select.sentences=1")
+    assert MARKER.encode() not in git_objects(project)
+    project.run("git", "checkout", ".")
+
+    project.run("dvc", "add", "data/own")
+    project.commit().run("dvc", "exp", "run", "--queue", "-n", "few", "-S", "train.steps=1")
+    project.run("dvc", "exp", "run", "--run-all")
+    project.run("dvc", "exp", "run", "--temp", "-n", "fewer", "-S", "data.limit.test=5")
+    assert MARKER.encode() not in git_objects(project)
+
+    change = rouge1_change(project, "one", "few")
+    assert change < -10
+    assert "few" in project.run("dvc", "exp", "show").stdout
+    row = project.run("extsum", "compare", "one", "few").stdout.splitlines()[1]
+    assert float(row.split()[3]) == pytest.approx(change, abs=0.02)
+    assert row.endswith("one is better")
+    assert project.run("extsum", "compare", "HEAD", "workspace").stdout.count("within noise") == 3
+    assert (
+        "different documents" in project.run("extsum", "compare", "one", "fewer", ok=False).stderr
+    )
+    assert "nowhere" in project.run("extsum", "compare", "one", "nowhere", ok=False).stderr
+
+
+def test_recipes_start_from_the_users_own_params(project, encoder):
+    (project.root / "recipes/short.yaml").write_text("about: One.\nset: [select.sentences=1]\n")
+    params = project.root / "params.yaml"
+    own = params.read_text().replace("seed: 1 ", "seed: 9 ") + "# my note\n"
+    params.write_text(own)
+    assert ["short", "One."] in map(str.split, project.run("extsum", "run").stdout.splitlines())
+    assert (
+        "train.sed" in project.run("extsum", "run", "short", "-S", "train.sed=1", ok=False).stderr
+    )
+
+    local = ["data.corpus=data/own", f"model.encoder={encoder}", "train.steps=3"]
+    project.run("extsum", "run", "paper", *(f"-S{override}" for override in local))
+    run = project.json("models/best/run.json")["params"]
+    assert (run["model"]["pooling"], run["train"]["seed"]) == ("cls", 9)
+    assert project.json("reports/train.json")["steps"] == 3
+    assert params.read_text() == own
+
+    # A run that is killed leaves its overrides behind; an edit follows; the next undoes just those.
+    process = project.start("extsum", "run", "paper", *(f"-S{override}" for override in local[:2]))
+    wait_for(lambda: "> python" in project.log)
+    family = psutil.Process(process.pid).children(recursive=True)
+    process.kill()
+    os.killpg(process.pid, signal.SIGINT)
+    process.wait()
+    wait_for(gone(family))
+    project.set(train__warmup=0.2).run("extsum", "run", "short")
+    run = project.json("models/best/run.json")["params"]
+    assert (run["model"]["pooling"], run["train"]["seed"], run["train"]["warmup"]) == (
+        "mean",
+        9,
+        0.2,
+    )
+    assert "# my note" in params.read_text() and "sentences: auto" in params.read_text()
+    assert project.json("models/best/extsum.json")["select"]["length"] == 1

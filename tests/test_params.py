@@ -1,0 +1,58 @@
+import re
+
+import pytest
+from support import REPO, Project
+
+from pipeline.errors import UserError
+from pipeline.params import load_params
+from pipeline.project.recipes import read_recipe, with_overrides
+
+TEXT = (REPO / "params.yaml").read_text()
+
+
+def test_every_setting_has_a_comment():
+    assert [
+        line for line in TEXT.splitlines() if re.search(r": \S", line) and "#" not in line
+    ] == []
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"train__epoch": 2}, "train: unknown key 'epoch'; allowed: seed, epochs"),
+        ({"trian": {}}, "unknown section 'trian'; allowed: data"),
+        (
+            {"model__head__kind": "rnn"},
+            "model.head.kind is 'rnn': should be 'linear', 'transformer'",
+        ),
+        ({"select__sentences": 0}, "select.sentences is 0: .*equal to 1, or should be 'auto'"),
+        ({"select__block_trigrams": "no"}, "select.block_trigrams is 'no'"),
+        ({"data__limit__test": True}, "data.limit.test is True"),
+        ({"train__head_lr": float("inf")}, "train.head_lr is inf"),
+        ({"model__pooling": "cls"}, "model: pooling: cls needs markers: true"),
+        ({"select__words": 9, "select__ratio": 0.1}, "select: set words or ratio, not both"),
+        ({"validate": {"metric": "loss"}}, "validate.average: is missing"),
+    ],
+)
+def test_a_bad_setting_is_named(tmp_path, change, message):
+    Project(tmp_path).copy_settings().set(**change)
+    with pytest.raises(UserError, match=message):
+        load_params(tmp_path / "params.yaml")
+
+
+def test_a_typo_for_the_last_stage_stops_the_first(tmp_path):
+    project = Project(tmp_path).copy_settings().set(summarize__imput="x")
+    assert "unknown key 'imput'" in project.process("preprocess", ok=False).stderr
+    assert not (tmp_path / "data/prepared").exists()
+
+
+def test_params_mean_what_they_mean_to_dvc(tmp_path):
+    path = tmp_path / "params.yaml"
+    path.write_text(with_overrides(TEXT, ["train.encoder_lr=0.00003", "data.language=no"], "test"))
+    params = load_params(path)
+    assert (params["train"].encoder_lr, params["data"].language) == (3e-5, "no")
+
+
+@pytest.mark.parametrize("path", sorted(REPO.glob("recipes/*.yaml")), ids=lambda path: path.stem)
+def test_every_recipe_passes_the_check(path):
+    assert with_overrides(TEXT, read_recipe(path).set, path.name) != TEXT

@@ -1,0 +1,138 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pandas as pd
+import pytest
+from support import REPO, Project, defaults, write_rows
+
+from pipeline.corpus.prepared import read_split
+from pipeline.corpus.sources import open_corpus
+from pipeline.corpus.splits import Splits
+from pipeline.errors import UserError
+
+
+def rows(numbers, **more):
+    return [{"id": n, "text": f"Document {n}.", "summary": "Gist."} | more for n in numbers]
+
+
+def splits_of(path, **changes):
+    data = defaults("data", corpus=str(path), **changes)
+    return Splits(open_corpus(data)[0], data)
+
+
+def placed(path, **changes):
+    return {document.id: split for split, document in splits_of(path, **changes)}
+
+
+def test_adding_rows_moves_no_old_row(tmp_path):
+    before = placed(write_rows(tmp_path / "my_test_data.jsonl", rows(range(500))))
+    after = placed(write_rows(tmp_path / "more.jsonl", rows(range(999, -1, -1))))
+    assert before.items() <= after.items()
+    assert 70 < list(after.values()).count("test") < 130
+    assert 70 < list(after.values()).count("validation") < 130
+
+
+def test_only_the_missing_split_is_made(tmp_path):
+    write_rows(tmp_path / "Training/part.jsonl", rows(range(100)))
+    write_rows(tmp_path / "test-00000-of-00001.jsonl", rows([100]))
+    found = placed(tmp_path)
+    assert [id for id, split in found.items() if split == "test"] == ["100"]
+    assert "validation" in found.values()
+
+
+def test_a_split_column(tmp_path):
+    path = tmp_path / "a.jsonl"
+    write_rows(path, rows([0], split=" Train") + rows([1], split="dev") + rows([2], split="TEST"))
+    assert placed(path) == {"0": "train", "1": "validation", "2": "test"}
+    write_rows(path, rows([0], split="train") + rows([1], split="holdout"))
+    with pytest.raises(UserError, match="line 2: the split 'holdout'"):
+        placed(path)
+
+
+def test_a_file_of_no_split_is_not_trained_on(tmp_path):
+    write_rows(tmp_path / "train.jsonl", rows(range(50)))
+    write_rows(tmp_path / "eval.jsonl", rows([50]))
+    with pytest.raises(UserError, match="eval.jsonl, line 1 belongs to no split"):
+        placed(tmp_path)
+
+
+def test_an_empty_split_names_its_setting(tmp_path):
+    with pytest.raises(UserError, match="test split is empty.*data.split.test"):
+        placed(write_rows(tmp_path / "a.jsonl", rows(range(50))), split={"test": 0})
+
+
+def test_every_row_is_counted(tmp_path):
+    odd = [
+        {"id": "", "text": "", "summary": None},
+        {"id": "a", "text": " ", "summary": "x"},
+        {"id": "b", "text": "No gist.", "summary": ""},
+        {"id": "c", "text": "Short.", "summary": "x"},
+        {"id": "d", "text": "Far too many words.", "summary": "x"},
+        {"id": "e", "text": ["DOCUMENT", "23 ."], "summary": "x"},  # past the test limit
+    ]
+    write_rows(tmp_path / "train.jsonl", odd + rows([1, 2, 3, 10]))
+    write_rows(tmp_path / "val.jsonl", rows([10]))
+    write_rows(tmp_path / "test.jsonl", [*odd[1:3], *rows([22, 23])])
+    splits = splits_of(tmp_path, min_words=2, max_words=3, limit={"train": 2, "test": 3})
+    assert [document.id for _, document in splits] == ["a", "b", "22", "1", "2", "10"]
+    assert splits.report() == {
+        "read": 15,
+        "kept": {"train": 2, "validation": 1, "test": 3},
+        "dropped": {
+            "empty_row": 1,
+            "empty_text": 1,
+            "no_reference": 1,
+            "over_limit": 2,
+            "over_max_words": 1,
+            "repeats_held_out": 2,
+            "under_min_words": 1,
+        },
+    }
+
+
+def test_the_default_corpus():
+    splits = splits_of(REPO / "data/corpora/aclsum.yaml")
+    assert all(len(document.references[0]) == 3 for _, document in splits)
+    assert splits.kept == {"train": 100, "validation": 50, "test": 100}
+
+
+def test_a_hub_corpus_from_a_local_stand_in(tmp_path, encoder):
+    commit, files, asked = "ab" * 20, {}, []
+    for number, split in enumerate(["train", "validation", "test"]):
+        table = pd.DataFrame({"id": [split], "article": [f"Ban {number}."], "highlights": ["Ban."]})
+        for version in ("1.0.0", "3.0.0"):
+            files[f"{version}/{split}-00000-of-00001.parquet"] = table.to_parquet()
+    listing = [
+        {"type": "file", "path": name, "size": len(data), "oid": f"{i:040x}"}
+        for i, (name, data) in enumerate(files.items())
+    ]
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            name = self.path.partition(f"/resolve/{commit}/")[2]
+            info = {"id": "x", "sha": commit, "siblings": [{"rfilename": name} for name in files]}
+            body = (
+                files.get(name) or json.dumps(listing if "/tree/" in self.path else info).encode()
+            )
+            self.send_response(200)
+            self.send_header("Content-Length", len(body))
+            self.send_header("X-Repo-Commit", commit)
+            self.send_header("ETag", f'"{list(files).index(name):040x}"' if name else '"0"')
+            self.end_headers()
+            self.wfile.write(body if self.command == "GET" else b"")
+
+        do_HEAD = do_GET
+
+    project = Project(tmp_path).copy_settings().use_tiny(encoder)
+    project.set(data__corpus=str(REPO / "data/corpora/cnn_dailymail.yaml"))
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        project.env["HF_ENDPOINT"] = f"http://127.0.0.1:{server.server_port}"
+        project.env["HF_HOME"] = str(tmp_path / "hub")
+        project.process("preprocess")
+        server.shutdown()
+    assert [e.sentences for e in read_split(tmp_path / "data/prepared", "test")] == [["Ban 2."]]
+    assert project.json("data/prepared/setup/setup.json")["corpus"].endswith(f"dailymail@{commit}")
+    assert not any("1.0.0" in path for path in asked)
