@@ -5,7 +5,7 @@ import os
 import signal
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import islice
@@ -123,7 +123,12 @@ def write_splits(splits: Splits, preparer: Preparer, folder: Path, workers: int)
                 files[name].write_batch(future.result())
                 progress.update(future.result().num_rows)
 
-        for name, documents in _chunks(splits):
-            running.append((name, pool.submit(_work, name, documents)))
-            drain(3 * workers)
-        drain(0)
+        try:
+            for name, documents in _chunks(splits):
+                running.append((name, pool.submit(_work, name, documents)))
+                drain(3 * workers)
+            drain(0)
+        except BrokenExecutor:
+            raise UserError(
+                "a worker was killed, perhaps for lack of memory; lower runtime.threads"
+            ) from None

@@ -26,7 +26,7 @@ class PackedDense(nn.Module):
         super().__init__()
         self._weight = torch.ops.mkldnn._reorder_linear_weight(dense.weight.bfloat16(), 512)
         self._bias = dense.bias.bfloat16()
-        self._after = ("gelu", [], "none") if dense.gelu else ("none", [], "")
+        self._after: tuple[object, ...] = ("gelu", [], "none") if dense.gelu else ("none", [], "")
 
     def forward(self, x: Tensor) -> Tensor:
         return torch.ops.mkldnn._linear_pointwise(x, self._weight, self._bias, *self._after)
@@ -44,8 +44,11 @@ class Int8Dense(nn.Module):
         self._bias, self._gelu = dense.bias.detach().clone(), dense.gelu
 
     def forward(self, x: Tensor) -> Tensor:
-        # 126, not 127: in bf16 the quotient of the largest value may round up.
-        scale = x.abs().amax(1, keepdim=True).clamp_(min=1e-12).div_(126)
+        # Without its sign bit a float orders like an integer, whose maximum is quicker to find.
+        bits = torch.int16 if x.dtype == torch.bfloat16 else torch.int32
+        largest = (x.view(bits) & torch.iinfo(bits).max).amax(1, keepdim=True).view(x.dtype)
+        scale = largest.clamp_(min=1e-12).div_(126)  # not 127: in bf16 a quotient may round up
+        # Shifted to unsigned, since oneDNN has no fast kernel for signed input.
         levels = (x / scale).round_().to(torch.int8).view(torch.uint8).bitwise_xor_(128)
         y = torch.ops.onednn.qlinear_pointwise(
             *(levels, 1.0, 128),

@@ -68,7 +68,7 @@ def load_model(folder: Path, params: ModelParams | None = None) -> tuple[Model, 
         params = params or saved
         model = Model(build_encoder(settings["encoder"], params), params, tokenizer, setup)
 
-        weights = {}
+        weights: dict[str, Tensor] = {}
         for path in [shared / FROZEN_FILE] * (shared != folder) + [folder / WEIGHTS_FILE]:
             weights |= load_file(path)
         wanted = model.weights()
