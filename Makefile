@@ -15,7 +15,7 @@ setup: .venv/installed
 	git init --quiet
 
 repro: setup | .git
-	.venv/bin/dvc repro
+	.venv/bin/python -m dvc repro
 
 test: setup
 	.venv/bin/python -m pytest --numprocesses 2 --dist worksteal

@@ -44,7 +44,6 @@ stages:
       - data/prepared/setup
       - data/prepared/train.arrow
       - data/prepared/validation.arrow
-      - data/pretrained
       - pipeline/train.py
       - pipeline/__init__.py
       - pipeline/chunks.py

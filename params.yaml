@@ -12,7 +12,7 @@ data:
   limit: # take the first N documents; null takes all
     train: null # training documents
     validation: null # validation documents
-    test: null # test documents
+    test: null # documents of each test set
   min_words: null # drop shorter training documents
   max_words: null # drop longer training documents
 

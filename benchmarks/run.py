@@ -81,7 +81,11 @@ def table(results, rate):
                 "" if error is None else f"{error:.4f}",
             ]
         )
-    return aligned(rows)
+    if "reference + allocator" not in results:
+        return aligned(rows)
+    tuned = (f"{name} + allocator" for name in ("reference", "stock", "stock-eager"))
+    ratios = (f"{results['ours']['speed'] / results[name]['speed']:.2f}x {name}" for name in tuned)
+    return f"{aligned(rows)}\nours is {', '.join(ratios)}"
 
 
 def main(folder):

@@ -9,7 +9,7 @@ from pipeline.disk import replacing, write_json, write_text
 from pipeline.errors import UserError, note
 from pipeline.model.source import TOKENIZER_FILE, Setup, fetch_tokenizer
 from pipeline.params import DataParams, LabelParams, ModelParams
-from pipeline.stage import PREPARED, REPORTS, Stage, cores, run_stage
+from pipeline.stage import PREPARED, REPORTS, Stage, cores, keep_out_of_git, run_stage
 
 
 def _check_encoder_folder(name: str) -> None:
@@ -27,6 +27,7 @@ def preprocess(stage: Stage) -> None:
     data, labels = stage.params(DataParams), stage.params(LabelParams)
     model = stage.params(ModelParams)
     _check_encoder_folder(model.encoder)
+    keep_out_of_git(data.corpus)
     corpus, corpus_name = open_corpus(data)
     splits = Splits(corpus, data)
     size = summary_size(splits, data.language) if labels.size == "auto" else labels.size

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+import subprocess
 from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
@@ -39,6 +40,18 @@ def project_root() -> Path:
 def check_in_project() -> None:
     if not (PARAMS.is_file() and Path("dvc.yaml").is_file()):
         raise UserError("run this from a project's root, beside dvc.yaml and params.yaml")
+
+
+def keep_out_of_git(documents: str) -> None:
+    """`dvc exp run` commits a dependency that git neither tracks nor ignores."""
+    if "DVC_EXP_NAME" in os.environ and not documents.endswith((".yaml", ".yml")):
+        command = ["git", "ls-files", "--others", "--exclude-standard", "--", documents]
+        listed = subprocess.run(command, capture_output=True).stdout.splitlines()
+        if any(not name.endswith((b".dvc", b".gitignore")) for name in listed):
+            raise UserError(
+                f"this experiment would commit the documents in {documents} into git. Move them "
+                f"under data/, or run `dvc add {documents}`."
+            )
 
 
 def cores(runtime: RuntimeParams) -> int:

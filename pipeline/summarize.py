@@ -15,7 +15,7 @@ from pipeline.model.saved import load_model
 from pipeline.model.scoring import Scorer
 from pipeline.params import SelectParams, SummarizeParams
 from pipeline.report.summaries import as_json_line, as_text
-from pipeline.stage import BEST, RESULTS, Stage
+from pipeline.stage import BEST, RESULTS, Stage, keep_out_of_git
 from pipeline.summarizer import Summarizer, text_size
 from pipeline.text.selection import resolve
 from pipeline.training.processes import Group, run_group
@@ -25,6 +25,7 @@ _SHOWN = 3
 
 def summarize(stage: Stage, group: Group) -> None:
     params = stage.params(SummarizeParams)
+    keep_out_of_git(params.input)
     documents = Reader(Path(params.input), Wanted.unlabelled(params.text_column, params.id_column))
     model, tuned = load_model(BEST)
     scorer = Scorer(model, group.hardware(params.precision))

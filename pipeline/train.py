@@ -1,6 +1,5 @@
 """The train stage: from the prepared splits to checkpoints."""
 
-import os
 import shutil
 from contextlib import nullcontext
 from importlib.metadata import version
@@ -11,7 +10,7 @@ import torch
 
 from pipeline import __version__
 from pipeline.corpus.prepared import read_split
-from pipeline.disk import digest, read_json, remove, replacing, write_json
+from pipeline.disk import digest, read_json, replacing, write_json
 from pipeline.errors import UserError, note
 from pipeline.model.network import Model
 from pipeline.model.pretrained import pretrained_encoder, scratch_encoder
@@ -44,7 +43,6 @@ def _record(trainer: Trainer) -> dict[str, Any]:
     model, device = trainer.model, trainer.hardware.device
     libraries = {name: version(name) for name in ("torch", "transformers", "tokenizers")}
     return {
-        "fingerprint": trainer.folder.path.name,
         "params": {
             "model": model.params.model_dump(),
             "train": trainer.params.model_dump(),
@@ -98,6 +96,8 @@ def train(stage: Stage, group: Group) -> None:
     # The digest is of nothing for a hub id, whose commit the prepared setup holds.
     folder = RunFolder(stage.fingerprint(digest(Path(model_params.encoder))))
 
+    if group.leader:
+        RunFolder.sweep()
     with folder.held() if group.leader else nullcontext():
         torch.manual_seed(params.seed)
         model = _new_model(model_params).to(hardware.device)
@@ -131,10 +131,7 @@ def train(stage: Stage, group: Group) -> None:
         if group.leader:
             stage.check_unchanged()
             _publish(trainer)
-            # DVC has yet to record the outputs, and a kill before it has would lose the run.
-            # So under DVC the state stays until the validate stage, which comes after that.
-            if "DVC_STAGE" not in os.environ:
-                remove(folder.path)
+            folder.finish()
 
 
 if __name__ == "__main__":

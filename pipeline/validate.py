@@ -65,7 +65,7 @@ def validate(stage: Stage, group: Group) -> None:
         write_text(folder / "README.md", model_card(record, model.setup, policy))
     report = {"validation_loss": round(final["loss"], 4), "validation_rouge": final["rouge"]}
     write_json(REPORTS / "validate.json", report)
-    RunFolder.of_run(run).delete_if_idle()
+    RunFolder.sweep()
     note(f"{BEST} is {best}: validation ROUGE-1 {final['rouge1']:.2f} with {policy}.")
 
 

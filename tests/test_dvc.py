@@ -56,6 +56,8 @@ def test_only_what_a_change_reaches_runs_again(project):
     project.set(select__sentences="auto")
     assert project.repro() == set()  # from the run cache
     assert project.run("git", "diff", "--stat", "reports", "dvc.lock").stdout == ""
+    (project.root / "data/pretrained/unused").write_text("weights")
+    assert project.repro() == {"preprocess"}
     project.set(train__seed=2)
     assert set(json.loads(project.run("dvc", "status", "--json").stdout)) == {"train"}
 
@@ -70,6 +72,7 @@ def test_dvc_killed_in_training_carries_on(project):
     wait_for(gone(stage), 20)
     assert "Resuming at step" in project.run("dvc", "repro", "train").stderr
     assert project.json("reports/train.json")["steps"] == 150
+    assert "Resuming" not in project.run("dvc", "repro", "--force", "--single-item", "train").stderr
 
 
 def test_a_colleague_pulls_and_does_not_train(project, tmp_path):
@@ -117,7 +120,11 @@ def test_an_s3_remote(project):
 def test_experiments_compare_and_leak_nothing_into_git(project):
     project.run("dvc", "exp", "run", "-n", "one", "-S", "select.sentences=1")
     assert MARKER.encode() not in git_objects(project)
-    project.run("git", "checkout", ".")
+    (project.root / "loose.txt").write_text(MARKER)
+    refused = project.run("dvc", "exp", "run", "-S", "summarize.input=loose.txt", ok=False)
+    assert "would commit the documents" in refused.stderr
+    (project.root / "loose.txt").unlink()
+    project.run("git", "reset", "--hard")
 
     project.run("dvc", "add", "data/own")
     project.commit().run("dvc", "exp", "run", "--queue", "-n", "few", "-S", "train.steps=1")

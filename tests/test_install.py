@@ -1,22 +1,40 @@
 """The package installed outside the checkout."""
 
 import json
+import re
 import sysconfig
 import venv
 
-from support import MARKER, Project, write_corpus
+from support import BIN, MARKER, Project, write_corpus
 from test_dvc import ALL, git_objects
+
+
+def borrowing_venv(folder):
+    """A new environment that sees this one's libraries, to spare installing torch again."""
+    venv.create(folder)
+    (site,) = folder.glob("lib/*/site-packages")
+    (site / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    return site
+
+
+def test_the_readmes_commands(tmp_path, encoder):
+    project = Project(tmp_path / "clone").copy_checkout().use_tiny(encoder)
+    write_corpus(project.root / "data/own")
+    borrowing_venv(project.root / ".venv")
+    readme = (project.root / "README.md").read_text()
+    lines = "".join(re.findall(r"(?s)```sh\n(.*?)```", readme)).splitlines()
+    assert any(line.startswith("make test") for line in lines)  # which is what runs this
+    script = "\n".join(line for line in lines if not line.startswith("make test"))
+    printed = project.commit().run("bash", "-ec", script).output
+    assert "ROUGE-Lsum" in printed and "95% interval" in printed
+    (python,) = re.findall(r"(?s)```python\n(.*?)```", readme)
+    assert project.run("python", "-c", python).stdout.strip()
 
 
 def test_a_wheel_makes_a_project_that_notices_upgrades(tmp_path, encoder):
     source = Project(tmp_path / "source").copy_checkout()
-    # A new environment that borrows this one's libraries, to spare installing torch again.
-    venv.create(tmp_path / "venv")
-    (site,) = (tmp_path / "venv").glob("lib/*/site-packages")
-    (site / "libraries.pth").write_text(sysconfig.get_path("purelib"))
-    project = Project(
-        tmp_path / "my project", bin=f"{tmp_path / 'venv/bin'}:{sysconfig.get_path('scripts')}"
-    )
+    site = borrowing_venv(tmp_path / "venv")
+    project = Project(tmp_path / "my project", bin=f"{tmp_path / 'venv/bin'}:{BIN}")
     install = ["python", "-m", "pip", "install", "--no-deps", "--ignore-installed"]
     project.run(*install, f"git+{source.root.as_uri()}")
     assert project.run("extsum", "--version").stdout.startswith("extsum 0.")

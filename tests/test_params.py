@@ -56,3 +56,7 @@ def test_params_mean_what_they_mean_to_dvc(tmp_path):
 @pytest.mark.parametrize("path", sorted(REPO.glob("recipes/*.yaml")), ids=lambda path: path.stem)
 def test_every_recipe_passes_the_check(path):
     assert with_overrides(TEXT, read_recipe(path).set, path.name) != TEXT
+
+
+def test_stored_params_still_open():
+    assert load_params(REPO / "tests/stored/format-1/params.yaml")["train"].batch_tokens == 4096

@@ -86,7 +86,7 @@ def test_parquet(tmp_path):
         ("a.csv", b'text,summary\nx,y\n"open,y\nx,y\n', "line 3: .*double quote"),
         ("a.csv.gz", gzip.compress(table().encode())[:-9], "a.csv.gz: Compressed file ended"),
         ("a.jsonl", b'{"text": "x", "summary": "y"}\n{"text": \n', "line 2: not valid JSON"),
-        ("a.jsonl", b'{"text": "x", "summary": "y"}\n{"summary": "y"}', "line 2: no column for"),
+        ("a.jsonl", b'{"text": "x", "summary": "y"}\n{"body": "y"}', "line 2: no column for"),
         ("a.jsonl", b'{"text": {"a": 1}, "summary": "y"}', "line 1: 'text' must be text"),
         ("a.jsonl", b'{"text": "\\ud800", "summary": "y"}', "line 1: .*not a whole character"),
         ("a.jsonl", b'["x"]', "line 1: a row must be an object"),
@@ -190,3 +190,29 @@ def test_a_folder_of_text_files(tmp_path):
         ("train/test-plan.md", "train", "Body.\r\n", ["Gist."])
     ]
     assert len(list(Reader(tmp_path, Wanted.unlabelled()))) == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "texts"),
+    [
+        (
+            "a.tsv",
+            "title\ttext\nA\tOne.\nB\tBy image, text, id.\n",
+            ["One.", "By image, text, id."],
+        ),
+        ("a.csv", 'title,text\nA,"One\nand, text, too"\n', ["One\nand, text, too"]),
+        ("a.csv", "Article,,\nid,text,more\n1,One.,x\n", ["One."]),
+        ("a.csv", "My export\n\ntext\nOne.\nDocument\n", ["One.", "Document"]),
+        ("a.jsonl", '{"id": "a", "text": "One."}\n{"id": "b"}', ["One.", ""]),
+        ("a.csv", "name,body\nA,One.\nC,Article\nD,Last.\n", None),
+        ("a.csv", "type,body\narticle,One.\nreport,Two.\n", None),
+    ],
+)
+def test_a_row_of_data_is_never_taken_for_the_header(tmp_path, name, content, texts):
+    (tmp_path / name).write_text(content)
+    documents = Reader(tmp_path, Wanted.unlabelled())
+    if texts:
+        assert [document.text for document in documents] == texts
+    else:
+        with pytest.raises(UserError, match="line 1: no column for the text.*'body'"):
+            list(documents)

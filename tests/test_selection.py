@@ -70,3 +70,8 @@ def test_words_are_counted_in_any_script():
 def test_limited_length_cuts_the_last_pick():
     found = to_length(SENTENCES, np.array([2.0, 1, 0, 0, 9]), True, 8)
     assert found == ["Rain will go on all week.", "The dam"]
+
+
+def test_a_heading_is_chosen_only_for_want_of_anything_else():
+    assert pick([3, 2, 1], sentences=["## Abstract", "---", "#1 is ours."]).chosen == [2]
+    assert pick([1], sentences=["# Title"]).chosen == [0]

@@ -8,7 +8,7 @@ from support import REPO, Project, defaults, write_rows
 
 from pipeline.corpus.prepared import read_split
 from pipeline.corpus.sources import open_corpus
-from pipeline.corpus.splits import Splits
+from pipeline.corpus.splits import Splits, set_name
 from pipeline.errors import UserError
 
 
@@ -136,3 +136,28 @@ def test_a_hub_corpus_from_a_local_stand_in(tmp_path, encoder):
     assert [e.sentences for e in read_split(tmp_path / "data/prepared", "test")] == [["Ban 2."]]
     assert project.json("data/prepared/setup/setup.json")["corpus"].endswith(f"dailymail@{commit}")
     assert not any("1.0.0" in path for path in asked)
+
+
+def test_the_test_limit_applies_to_each_set(tmp_path):
+    write_rows(tmp_path / "train.jsonl", rows(range(100)))
+    write_rows(tmp_path / "test-a.jsonl", rows([100, 101]))
+    write_rows(tmp_path / "test-b.jsonl", rows([102, 103]))
+    found = placed(tmp_path, limit={"test": 1})
+    assert [id for id, split in found.items() if split == "test"] == ["100", "102"]
+
+
+def test_a_made_test_split_is_one_set_of_fresh_labelled_rows(tmp_path):
+    write_rows(tmp_path / "train-old.jsonl", rows(range(100)) + rows(range(100, 200), summary=""))
+    write_rows(tmp_path / "train-new.jsonl", rows(range(200, 400)))
+    write_rows(tmp_path / "dev.jsonl", rows(range(300, 400)))
+    tested = [document for split, document in splits_of(tmp_path) if split == "test"]
+    assert {int(document.id) // 100 for document in tested} == {0, 2}
+    assert set(map(set_name, tested)) == {"test"}
+
+
+def test_the_names_of_test_sets(tmp_path):
+    write_rows(tmp_path / "train.jsonl", rows(range(100)))
+    for number, name in enumerate(["test/legal", "test/news_1", "test/news_2", "test-web"], 100):
+        write_rows(tmp_path / f"{name}.jsonl", rows([number], split="Test"))
+    names = [set_name(document) for split, document in splits_of(tmp_path) if split == "test"]
+    assert names == ["test/legal", "test/news", "test/news", "test-web"]

@@ -18,7 +18,7 @@ from tqdm import tqdm
 
 from pipeline.corpus.document import Document
 from pipeline.corpus.prepared import SCHEMA, split_path
-from pipeline.corpus.splits import SPLITS, Splits
+from pipeline.corpus.splits import SPLITS, Splits, set_name
 from pipeline.errors import UserError
 from pipeline.model.tokenizer import Tokenizer
 from pipeline.orphans import die_with_parent
@@ -69,7 +69,7 @@ class Preparer:
                 )
             except UserError as error:
                 raise UserError(f"{document.where}: {error}") from None
-            test_set = (document.split or "test").strip().lower() if name == "test" else ""
+            test_set = set_name(document) if name == "test" else ""
             rows.append(
                 (document.id, test_set, sentences, references)
                 + (tokens.ids, tokens.lengths, tokens.words, targets, oracle)

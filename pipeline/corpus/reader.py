@@ -20,7 +20,7 @@ _PLAIN = (".txt", ".md")
 _FORMATS = (*TABLES, *_PLAIN, ".story", ".source", ".target")
 _CLUTTER = re.compile(r"(?i)\..*|~\$.*|.*\.dvc|__MACOSX|_SUCCESS|Thumbs\.db|desktop\.ini")
 _ABOUT = re.compile(r"(?i)(readme|licen[cs]e)(\.\w+)?|dataset_infos?\.json")
-_SHARD = re.compile(r"(-\d+-of-\d+(-\w+)?|\.\d+|\.bert)+$")
+_SHARD = re.compile(r"(-\d+-of-\d+(-\w+)?|[-_.]\d+|\.bert|^part-\d.*|^\d+)+$")
 
 
 def _files(folder: Path) -> Iterator[Path]:
@@ -81,18 +81,21 @@ class Reader:
                 documents = self._plain(path, name)
             split = self._named_split(path)
             for document in documents:
-                document.split = document.split or split
+                # A file's name says more than a cell of "test" does: which test set this is.
+                if not document.split or (
+                    split and document.split.strip().lower() == split_of(split)
+                ):
+                    document.split = split
                 yield document
 
     def _named_split(self, path: Path) -> str | None:
-        """The outermost folder, or else file of many documents, whose name is a split's."""
+        """The path within the corpus, if a folder or a file of many documents names a split."""
         if not self._in_folder:
             return None
         parts = list(path.relative_to(self._root).parts[:-1])
         if extension(path) not in (*_PLAIN, ".story"):
             parts.append(_SHARD.sub("", stem(path)))
-        named = (depth for depth, part in enumerate(parts, 1) if split_of(part))
-        return "/".join(parts[: next(named, 0)]) or None
+        return "/".join(filter(None, parts)) if any(map(split_of, parts)) else None
 
     def _table(self, path: Path, name: str) -> Iterator[Document]:
         names: list[str] = []
@@ -104,6 +107,8 @@ class Reader:
             if all(map(is_blank, row.values())):
                 self.skipped["empty_row"] += 1
                 continue
+            if row.keys() < set(names):  # JSON writers often leave an empty cell's key out
+                row = dict.fromkeys(names) | row
             if list(row) != names:
                 names = list(row)
                 roles = self.wanted.roles(names, where)

@@ -26,6 +26,12 @@ def _named(document: Document) -> str | None:
     return split
 
 
+def set_name(document: Document) -> str:
+    """Which test set a test document is in."""
+    name = (document.split or "").strip().lower()
+    return name if _named(document) == "test" else "test"
+
+
 class Splits:
     """Reads the corpus once on creation, so that a bad row is found before any work."""
 
@@ -48,6 +54,7 @@ class Splits:
         self._made = [split for split in ("test", "validation") if split not in first]
         self.kept: Counter[str] = Counter()
         self.dropped: Counter[str] = Counter()
+        self._in_set: Counter[str] = Counter()
 
     def _by_ratio(self, key: bytes) -> str:
         # From opposite ends, so that changing one share moves no row of the other split.
@@ -61,33 +68,34 @@ class Splits:
     def _place(self, document: Document) -> tuple[str, str | None]:
         """A row's split, and the reason to drop it if there is one."""
         data, split = self._data, _named(document) or "train"
-        repeated = False
-        if split == "train":
-            key = text_hash(document.text)
-            split, repeated = self._by_ratio(key), key in self._held_out
-        if split != "test":
+        if split != "test":  # before a test split is made, or these rows would count as failures
             if is_blank(document.text):
                 return split, "empty_text"
             if is_blank(document.references):
                 return split, "no_reference"
-            if repeated:
+        if split == "train":
+            key = text_hash(document.text)
+            if key in self._held_out:
                 return split, "repeats_held_out"
+            split = self._by_ratio(key)
         if split == "train" and (data.min_words or data.max_words):
             size = count_words(joined(document.text))
             if size < (data.min_words or 0):
                 return split, "under_min_words"
             if size > (data.max_words or size):
                 return split, "over_max_words"
-        return split, "over_limit" if self.kept[split] == getattr(data.limit, split) else None
+        taken = self._in_set[set_name(document)] if split == "test" else self.kept[split]
+        return split, "over_limit" if taken == getattr(data.limit, split) else None
 
     def __iter__(self) -> Iterator[tuple[str, Document]]:
-        self.kept, self.dropped = Counter(), Counter()
+        self.kept, self.dropped, self._in_set = Counter(), Counter(), Counter()
         for document in self._corpus:
             split, reason = self._place(document)
             if reason:
                 self.dropped[reason] += 1
             else:
                 self.kept[split] += 1
+                self._in_set[set_name(document)] += split == "test"
                 yield split, document
         self.dropped += self._corpus.skipped
         for split in SPLITS:

@@ -4,6 +4,7 @@ import csv
 import json
 from collections.abc import Callable, Iterator
 from decimal import Decimal
+from functools import partial
 from itertools import chain, count, islice
 from pathlib import Path
 from types import SimpleNamespace
@@ -16,7 +17,32 @@ from pipeline.text.sentences import MAX_CHARACTERS, TOO_LONG
 
 Rows = Iterator[tuple[str, Any]]  # where a row is, and its cells by column name
 
-_HEADER_LINES = 50
+_HEADER_LINES, _TITLE_LINES = 50, 6
+
+
+def _find_header(top: list[str], separators: str, wanted: Wanted) -> tuple[int, str]:
+    """The header's line and separator. A title may stand above it, and the extension may lie."""
+
+    def cells(line: int, separator: str) -> list[str]:
+        row = next(csv.reader([top[line][:10_000]], delimiter=separator), [])
+        return [cell for cell in row if cell.strip()]
+
+    def likeness(line: int, separator: str) -> tuple[int, int]:
+        row = cells(line, separator)
+        return wanted.known(row), len(row)
+
+    lines = [line for line in range(len(top)) if top[line].strip(f"{separators} \n")] or [0]
+    ways = [(line, max(separators, key=partial(likeness, line))) for line in lines]
+    # A row of data can hold a column's name by chance, so the search ends at the first line that
+    # has the shape of a row, unless a header that leaves no doubt comes right after it.
+    for index, way in enumerate(ways):
+        known, count = likeness(*way)
+        sure = next((w for w in ways[index : index + _TITLE_LINES] if likeness(*w)[0] > 1), None)
+        if known > 1 or (sure and (not known or count == 1)):
+            return sure or way
+        if known or count > 1:
+            return way if count > 1 or index < _TITLE_LINES else ways[0]
+    return ways[0]
 
 
 def _delimited(path: Path, wanted: Wanted) -> Rows:
@@ -26,29 +52,19 @@ def _delimited(path: Path, wanted: Wanted) -> Rows:
     if not any(line.strip() for line in top):
         return
 
-    # A title may stand above the header, and the separator need not match the extension.
-    def likeness(candidate: tuple[int, str]) -> tuple[int, int]:
-        start, separator = candidate
-        cells = next(csv.reader([top[start][:10_000]], delimiter=separator), [])
-        known = wanted.known(cells)
-        # Where nothing is known, the first row of several cells serves to list the columns.
-        return known, len(cells) if known else sum(bool(cell.strip()) for cell in cells) > 1
-
     separators = "\t,;|" if streams.extension(path) == ".tsv" else ",;\t|"
-    start, separator = max(((i, s) for i in range(len(top)) for s in separators), key=likeness)
+    start, separator = _find_header(top, separators, wanted)
     reader = csv.reader(chain(top[start:], lines), delimiter=separator, strict=True)
     line = start + 1
     try:
         header = [name.strip().strip('"') for name in next(reader)]
         wanted.roles(header, f"{path}, line {line}")
-        if wanted.known(header) and any(len(above) > 500 for above in top[:start]):
-            raise UserError(f"{path}, line {line}: this looks like the header, with rows above it")
         width = max(i for i, name in enumerate(header, 1) if name)
         line = start + reader.line_num + 1
         for cells in reader:
-            if not is_blank(cells) and (len(cells) < width or not is_blank(cells[len(header) :])):
+            if not is_blank(cells) and (len(cells) < width or not is_blank(cells[width:])):
                 raise UserError(
-                    f"{path}, line {line}: {len(cells)} cells where the header has {len(header)}; "
+                    f"{path}, line {line}: {len(cells)} cells where the header has {width}; "
                     f"a cell that holds {separator!r} or a line break must be in double quotes"
                 )
             yield f"line {line}", dict(zip(header, cells, strict=False))

@@ -20,6 +20,12 @@ class Spans:
         """`filled` is how much of each sequence is real, where lengths were rounded up."""
         self.lengths, self.filled, self._device = lengths, filled or lengths, device
 
+    @property
+    def together(self) -> bool:
+        """Whether to run as one padded grid: on a GPU, unless that would be mostly padding."""
+        cells = len(self.lengths) * max(self.lengths)
+        return self._device.type == "cuda" and cells <= max(4 * sum(self.lengths), 65_536)
+
     def each(self, packed: Tensor) -> list[Tensor]:
         """Views of each sequence, heads first."""
         return [part.transpose(0, 1) for part in packed.split(self.lengths)]
@@ -50,7 +56,7 @@ def attend(
     query: Tensor, key: Tensor, value: Tensor, asking: Spans, spans: Spans, dropout: float
 ) -> Tensor:
     """Each input is (rows, heads, size); `asking` divides the queries and `spans` the keys."""
-    way = attend_each if query.device.type == "cpu" else attend_together
+    way = attend_together if spans.together else attend_each
     return way(query, key, value, asking, spans, dropout).flatten(1)
 
 
@@ -67,7 +73,7 @@ def attend_together(
 def attend_each(
     query: Tensor, key: Tensor, value: Tensor, asking: Spans, spans: Spans, dropout: float
 ) -> Tensor:
-    if query.dtype == torch.bfloat16:
+    if query.dtype == torch.bfloat16 and not query.is_cuda:
         return _Bf16Attention.apply(query, key, value, asking, spans, dropout)
     outputs = [
         F.scaled_dot_product_attention(q[None], k[None, :, :n], v[None, :, :n], None, dropout)[0]

@@ -140,10 +140,10 @@ class StockEncoder(nn.Module):
             return checkpoint(self, batch, dtype, False, use_reentrant=False)
         spans = batch.windows
         with torch.autocast(batch.ids.device.type, dtype, enabled=dtype != torch.float32):
-            if batch.ids.is_cuda:
+            if spans.together:
                 grid = self._run(spans.pad(batch.ids), spans.pad(batch.segments), spans.mask)
                 hidden = spans.unpad(grid)
-            else:  # one window fills a CPU, and needs no padding
+            else:
                 ids, segments = batch.ids.split(spans.lengths), batch.segments.split(spans.lengths)
                 windows = zip(ids, segments, strict=True)
                 hidden = torch.cat([self._run(i[None], s[None], None)[0] for i, s in windows])

@@ -1,5 +1,6 @@
 """A new encoder: from a transformers model's weights, or from none."""
 
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -114,7 +115,7 @@ def pretrained_encoder(params: ModelParams, commit: str | None) -> Encoder:
     with loading(params.encoder):
         model, found = quiet_transformers().AutoModel.from_pretrained(
             params.encoder,
-            revision=commit,
+            revision=None if Path(params.encoder).is_dir() else commit,
             dtype=torch.float32,
             attn_implementation="eager",
             trust_remote_code=False,

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from pipeline.disk import digest
 from pipeline.errors import UserError
 from pipeline.model.tokenizer import Tokenizer
 from pipeline.params import Section
@@ -21,7 +22,7 @@ class Setup(Section):
     corpus: str
     language: str
     summary_size: int
-    encoder_commit: str | None
+    encoder_commit: str | None  # through this, new weights in a folder make train stale
 
 
 def settings_folder(folder: Path) -> Path:
@@ -54,11 +55,11 @@ def loading(name: str) -> Iterator[None]:
 
 
 def fetch_tokenizer(name: str, revision: str | None) -> tuple[Tokenizer, str | None]:
-    """An encoder's tokenizer, and the commit that a hub id resolved to."""
+    """An encoder's tokenizer, and the commit that a hub id resolved to or a folder's hash."""
     with loading(name):
         if is_extsum_model(name):
             path = settings_folder(Path(name)) / TOKENIZER_FILE
-            return Tokenizer(path.read_text(encoding="utf-8")), None
+            return Tokenizer(path.read_text(encoding="utf-8")), digest(Path(name))
         commit = None
         if not Path(name).is_dir():
             from huggingface_hub import hf_hub_download
@@ -69,4 +70,4 @@ def fetch_tokenizer(name: str, revision: str | None) -> tuple[Tokenizer, str | N
         )
         if len(stock) <= len(stock.all_special_ids):
             raise UserError("it has no tokenizer files")
-        return Tokenizer(stock.backend_tokenizer.to_str()), commit
+        return Tokenizer(stock.backend_tokenizer.to_str()), commit or digest(Path(name))

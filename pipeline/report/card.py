@@ -14,7 +14,7 @@ def _code(value: object) -> str:
 
 def model_card(run: dict[str, Any], setup: Setup, policy: Policy) -> str:
     final, chosen = run["validation"], run["chosen"]
-    commit = f" at commit {_code(run['encoder_commit'])}" if run["encoder_commit"] else ""
+    commit = f" at {_code(run['encoder_commit'])}" if run["encoder_commit"] else ""
     rows = "\n".join(
         f"| {name}{' (this model)' if name == chosen else ''} | {scores['loss']:.4f} "
         f"| {scores['rouge1']:.2f} | {scores['rouge2']:.2f} | {scores['rougeLsum']:.2f} |"
@@ -44,7 +44,8 @@ print(Summarizer.load("path/to/this/folder").summarize(text))
 
 ## Validation scores
 
-ROUGE-1 {final["rouge1"]:.2f}, ROUGE-2 {final["rouge2"]:.2f}, ROUGE-Lsum {final["rougeLsum"]:.2f} \
+ROUGE-1 {final["rouge1"]:.2f}, ROUGE-2 {final["rouge2"]:.2f}, \
+ROUGE-Lsum {final["rougeLsum"]:.2f} \
 (stemmed F1). These documents chose the model, so the scores run a little high.
 
 The weights were chosen among these, with summaries of \

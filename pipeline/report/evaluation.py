@@ -66,7 +66,7 @@ class Judge:
         chosen = {
             "model": select(sentences, logits, self.policy).chosen,
             "model_unblocked": select(sentences, logits, unblocked).chosen,
-            "lead": select(sentences, in_order, LEAD).chosen,
+            "lead": list(range(len(sentences))[:3]),
             "lead_matched": select(sentences, in_order, unblocked).chosen,
             "oracle": example.oracle,
         }

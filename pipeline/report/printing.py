@@ -66,7 +66,7 @@ def print_summaries(
                 print(
                     as_json_line(id, summary, all_scores) if jsonl else as_text(id, summary), end=""
                 )
-        except (UserError, KeyboardInterrupt):
+        except (Exception, KeyboardInterrupt):
             # No JSON, so that a program which ignores the exit status still notices.
             print("INCOMPLETE: extsum stopped here, before the end of its input")
             raise

@@ -1,5 +1,6 @@
 """Choosing a summary from scored sentences."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -10,6 +11,7 @@ from pipeline.params import SelectParams
 from pipeline.text.words import count_words, is_unspaced, words
 
 Unit = Literal["sentences", "words", "ratio"]
+_MARKUP = re.compile(r"#{1,6} \S|```|[-=_*~]{3,}$").match
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ def select(sentences: Sequence[str], scores: np.ndarray, policy: Policy) -> Sele
     """Take sentences by falling score until the length is reached, and always at least one.
 
     A tie goes to the earlier sentence. A score of NaN marks one that the model did not read.
+    Markdown headings and rules are passed over, unless there is nothing else.
     """
     budget = policy.length
     if policy.unit == "ratio":
@@ -75,8 +78,9 @@ def select(sentences: Sequence[str], scores: np.ndarray, policy: Policy) -> Sele
     blocked: list[int] = []
     seen: set[tuple[str, ...]] = set()
     used = 0
-    for index in np.argsort(-scores, kind="stable").tolist():
-        if used >= budget or np.isnan(scores[index]):
+    order = np.argsort(-scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))].tolist()
+    for index in [i for i in order if not _MARKUP(sentences[i])] or order:
+        if used >= budget:
             break
         runs = trigrams(sentences[index]) if policy.block_trigrams else set()
         if not seen.isdisjoint(runs):

@@ -93,6 +93,7 @@ class Trainer:
             while True:
                 if progress.validation_due:
                     self._validate()
+                    self._save_or_stop()
                 out_of_patience = self.ranking.patience_left(self.checkpoint.patience) == 0
                 if progress.step == steps or out_of_patience:
                     break

@@ -7,7 +7,8 @@ import json
 import os
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from pipeline.model.source import CHECKPOINT_FILE
 from pipeline.stage import project_root
 
 RUN_FILE = "run.json"
+_PUBLISHED = "published"
 _LOCK_SECONDS = 8  # time for a run that was just stopped to finish saving
 
 Saved = tuple[dict[str, Any], dict[str, Tensor]]
@@ -38,11 +40,6 @@ class RunFolder:
         self.checkpoints = self.path / "checkpoints"
         self._state = self.path / "state.safetensors"
         self._lock = FileLock(self.path / "lock")
-
-    @classmethod
-    def of_run(cls, record: dict[str, Any]) -> "RunFolder":
-        # The record may come from a remote, so it must not be able to name another folder.
-        return cls(f"{int(record['fingerprint'], 16):016x}")
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -62,8 +59,23 @@ class RunFolder:
         finally:
             self._lock.release()
 
-    def delete_if_idle(self) -> None:
-        if self.path.is_dir() and self._idle():
+    @classmethod
+    def sweep(cls) -> None:
+        """Delete the folders of finished runs whose outputs DVC has since recorded."""
+        lock = Path("dvc.lock")
+        for marker in project_root().glob(f".resume/*/{_PUBLISHED}"):
+            with suppress(FileNotFoundError):  # no lock yet, or another experiment swept first
+                if (
+                    marker.stat().st_mtime < lock.stat().st_mtime
+                    and cls(marker.parent.name)._idle()
+                ):
+                    remove(marker.parent)
+
+    def finish(self) -> None:
+        if "DVC_STAGE" in os.environ:
+            # DVC has yet to record the outputs, and a kill before it has would lose the run.
+            (self.path / _PUBLISHED).touch()
+        else:
             remove(self.path)
 
     def _idle(self) -> bool:

@@ -101,7 +101,8 @@ class Stepper:
         # The step's one wait for the device.
         own_norm = optimizer.gradient_norm()[None] * group.leader
         total, correct_total, norm = group.sum(torch.cat([sums, own_norm]))
-        overflowed = optimizer.scaler.is_enabled() and not math.isfinite(norm)
+        # In fp16 an overflow lowers the loss scale, until that is plainly not the cause.
+        overflowed = not math.isfinite(norm) and optimizer.scaler.get_scale() > 1
         if not math.isfinite(total) or not (overflowed or math.isfinite(norm)):
             raise UserError(
                 "the loss or its gradient is not finite. Lower train.encoder_lr and train.head_lr, "
