@@ -25,6 +25,8 @@ def test_the_readmes_commands(tmp_path, encoder):
     lines = "".join(re.findall(r"(?s)```sh\n(.*?)```", readme)).splitlines()
     assert any(line.startswith("make test") for line in lines)  # which is what runs this
     script = "\n".join(line for line in lines if not line.startswith("make test"))
+    # HEAD has the default corpus's scores, and this clone has another corpus.
+    script = script.replace("\ndvc repro\n", "\ndvc repro\ngit add -A\ngit commit -m tiny\n")
     printed = project.commit().run("bash", "-ec", script).output
     assert "ROUGE-Lsum" in printed and "95% interval" in printed
     (python,) = re.findall(r"(?s)```python\n(.*?)```", readme)

@@ -17,7 +17,7 @@ from pipeline.params import ModelParams
 
 # Past this many tokens of one batch, activations are recomputed rather than kept, so that a
 # very long document does not take all the memory there is.
-_KEPT_TOKENS = 32_768
+_KEPT_TOKENS = 16_384
 
 
 def sentence_vectors(

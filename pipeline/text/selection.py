@@ -21,7 +21,9 @@ class Policy:
     block_trigrams: bool
 
     def __str__(self) -> str:
-        size = f"{self.length:g} {self.unit}".replace("ratio", "of the sentences")
+        size = f"{self.length:g} {self.unit.removesuffix('s' * (self.length == 1))}"
+        if self.unit == "ratio":
+            size = f"{100 * self.length:g}% of the sentences"
         return f"{size}, trigram blocking {'on' if self.block_trigrams else 'off'}"
 
 
