@@ -1,5 +1,6 @@
 """The `extsum` command. Each subcommand imports what it needs, so that the rest start quickly."""
 
+import gc
 import io
 import json
 import sys
@@ -67,10 +68,13 @@ def summarize(
     stdin, wanted = Path(f"{STDIN}.{stdin_format}"), Wanted.unlabelled(text_column, id_column)
     readers = [Reader(stdin if path == Path("-") else path, wanted) for path in paths]
 
+    gc.disable()  # importing torch makes many objects and no garbage
     from pipeline.model.hardware import keep_freed_memory
     from pipeline.report.printing import print_summaries
     from pipeline.summarizer import Summarizer
 
+    gc.freeze()
+    gc.enable()
     keep_freed_memory()
     summarizer = Summarizer.load(model, device, precision)
     policy = summarizer.policy_for(sentences=sentences, words=words, ratio=ratio)

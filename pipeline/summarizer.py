@@ -71,6 +71,9 @@ class Summarizer:
         """Open a model folder, such as models/best. This uses no network."""
         hardware = choose(device, precision)
         model, policy = load_model(Path(folder))
+        # Once glibc has seen a block this large freed, it keeps smaller ones for reuse rather than
+        # faulting them in for every pass. Unlike `keep_freed_memory`, this is fit for a library.
+        np.empty(31 << 20, np.uint8)
         return cls(Scorer(model, hardware), policy)
 
     def summarize(self, text: Text, **length: Any) -> Summary:

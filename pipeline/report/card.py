@@ -26,7 +26,8 @@ def model_card(run: dict[str, Any], setup: Setup, policy: Policy) -> str:
 Made by extsum {run["versions"]["extsum"]}. It picks sentences from a document and rewrites \
 nothing. It is likely to do worse on documents unlike those it was trained on.
 
-- Corpus: {_code(setup.corpus)}, {run["documents"]:,} training documents, language {_code(setup.language)}
+- Corpus: {_code(setup.corpus)}, {run["documents"]:,} training documents, \
+language {_code(setup.language)}
 - Encoder: {_code(run["params"]["model"]["encoder"])}{commit}
 - Parameters: {run["parameters"]["encoder"]:,} in the encoder, {run["parameters"]["head"]:,} \
 in the head
