@@ -97,6 +97,10 @@ def test_real_weights_match_stock_in_each_precision(name):
     if cpu_has("avx512_vnni", "avx_vnni") and isinstance(model.encoder, BertEncoder):
         errors["int8"] = 0.2
     for precision, allowed in errors.items():
+        if precision == "bf16" and not isinstance(model.encoder, BertEncoder):
+            # Like with like: ModernBERT's own bf16 pass strays from fp32 on very short texts.
+            with torch.autocast("cpu", torch.bfloat16):
+                expected = stock_vectors(stock, documents)
         found = Scorer(model, choose("cpu", precision)).vectors(documents).float()
         assert (found - expected).norm() / expected.norm() < allowed, precision
 
