@@ -23,6 +23,8 @@ from pipeline.model.windows import Windowed
 
 # How many tokens callers should hand to `score` at once, in passes of the encoder.
 CHUNK_PASSES = 16
+# The code between windows and vectors. An edit to a head or a feature keeps the cache.
+_VECTOR_CODE = ("attention", "batches", "dense", "encoder", "network", "scoring")
 
 
 @torch.no_grad()
@@ -64,7 +66,8 @@ class Scorer:
         """Everything but the document that shapes a sentence's vector."""
         hardware, encoder = self.hardware, self.model.encoder
         facts = [encoder.describe(), hardware.device.type, hardware.precision, torch.__version__]
-        total = hashlib.sha256(json.dumps([facts, digest(Path(__file__).parent)]).encode())
+        code = [digest(Path(__file__).with_stem(name)) for name in _VECTOR_CODE]
+        total = hashlib.sha256(json.dumps([facts, code]).encode())
         for weight in encoder.parameters():
             total.update(_raw(weight).data)
         return total.digest()
