@@ -58,10 +58,21 @@ stages:
       - pipeline/report/__init__.py
       - pipeline/report/tables.py
       - pipeline/text/__init__.py
+      - pipeline/text/grams.py
       - pipeline/text/rouge.py
       - pipeline/text/selection.py
+      - pipeline/text/sets.py
       - pipeline/text/words.py
-      - pipeline/training
+      - pipeline/training/__init__.py
+      - pipeline/training/loop.py
+      - pipeline/training/optimizer.py
+      - pipeline/training/plan.py
+      - pipeline/training/processes.py
+      - pipeline/training/ranking.py
+      - pipeline/training/state.py
+      - pipeline/training/statistics.py
+      - pipeline/training/stepper.py
+      - pipeline/training/validation.py
 
   validate:
     cmd: python -m pipeline.validate
@@ -72,6 +83,7 @@ stages:
       - reports/validate.json: {cache: false}
     deps:
       - models/checkpoints
+      - data/prepared/train.arrow
       - data/prepared/validation.arrow
       - pipeline/validate.py
       - pipeline/__init__.py
@@ -101,12 +113,16 @@ stages:
       - pipeline/report/__init__.py
       - pipeline/report/card.py
       - pipeline/text/__init__.py
+      - pipeline/text/grams.py
       - pipeline/text/rouge.py
       - pipeline/text/selection.py
+      - pipeline/text/sets.py
       - pipeline/text/words.py
       - pipeline/training/__init__.py
       - pipeline/training/processes.py
+      - pipeline/training/set_fitting.py
       - pipeline/training/state.py
+      - pipeline/training/tuning.py
       - pipeline/training/validation.py
 
   test:
@@ -160,9 +176,11 @@ stages:
       - pipeline/report/page.py
       - pipeline/report/tables.py
       - pipeline/text/__init__.py
+      - pipeline/text/grams.py
       - pipeline/text/rouge.py
       - pipeline/text/selection.py
       - pipeline/text/sentences.py
+      - pipeline/text/sets.py
       - pipeline/text/words.py
       - pipeline/training/__init__.py
       - pipeline/training/processes.py
@@ -209,8 +227,10 @@ stages:
       - pipeline/report/__init__.py
       - pipeline/report/summaries.py
       - pipeline/text/__init__.py
+      - pipeline/text/grams.py
       - pipeline/text/selection.py
       - pipeline/text/sentences.py
+      - pipeline/text/sets.py
       - pipeline/text/words.py
       - pipeline/training/__init__.py
       - pipeline/training/processes.py

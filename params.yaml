@@ -87,7 +87,8 @@ validate:
   average: true # also try the average of the kept checkpoints' weights
 
 select:
-  sentences: auto # summary length; auto is tuned on the validation split
+  sets: auto # choose sentences as a set, if that wins on validation; false takes them by score
+  sentences: auto # summary length; auto is tuned on validation, and with sets varies by document
   words: null # a word budget or auto, used in place of sentences
   ratio: null # a share of the document's sentences or auto, used in place of sentences
   block_trigrams: true # skip a sentence that repeats three words of a chosen one; or auto

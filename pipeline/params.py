@@ -1,4 +1,7 @@
-"""The types and allowed values of params.yaml. The defaults are that file's alone."""
+"""The types and allowed values of params.yaml. The defaults are that file's.
+
+A key has a default here only if a released params.yaml lacks it: the value that changes nothing.
+"""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -175,6 +178,7 @@ class SelectParams(Section):
     words: Count | Auto | None
     ratio: Share | Auto | None
     block_trigrams: bool | Auto
+    sets: Literal["auto", False] = False
 
     @model_validator(mode="after")
     def _one_length(self) -> Self:

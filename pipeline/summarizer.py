@@ -80,7 +80,7 @@ class Summarizer:
         """Summarize raw text or a list of sentences.
 
         One of `sentences`, `words` or `ratio` replaces the model's own length, and
-        `block_trigrams` its blocking.
+        `block_trigrams` its blocking. `sets=False` takes sentences by score alone.
         """
         return self.summarize_many([text], **length)[0]
 
@@ -96,7 +96,8 @@ class Summarizer:
         given = {key: value for key, value in length.items() if value is not None}
         if len(given.keys() & {"sentences", "words", "ratio"}) > 1:
             raise UserError("give only one of sentences, words and ratio")
-        unset = {"sentences": "auto", "words": None, "ratio": None, "block_trigrams": "auto"}
+        unset = dict.fromkeys(("sentences", "block_trigrams", "sets"), "auto")
+        given = {"words": None, "ratio": None} | given
         return resolve(parse(SelectParams, unset | given, "summary length"), self.policy)
 
     def summarize_batch(self, texts: Sequence[Text], policy: Policy) -> list[Summary]:

@@ -16,8 +16,10 @@ from pipeline.report.card import model_card
 from pipeline.stage import BEST, CHECKPOINTS, PREPARED, REPORTS, Stage
 from pipeline.text.rouge import KINDS
 from pipeline.training.processes import Group, run_group
+from pipeline.training.set_fitting import fit_sets
 from pipeline.training.state import RUN_FILE, RunFolder
-from pipeline.training.validation import logits_of, measure, merit, tune
+from pipeline.training.tuning import tune
+from pipeline.training.validation import logits_of, measure, merit
 
 
 def _candidates(folders: list[Path], average: bool) -> Iterator[tuple[str, dict[str, Tensor]]]:
@@ -54,7 +56,11 @@ def validate(stage: Stage, group: Group) -> None:
     if not group.leader:
         return
 
-    policy = tune(select, examples, best_logits, language)
+    sets = None
+    if select.sets:
+        training = read_split(PREPARED, "train")
+        sets = fit_sets(training, examples, best_logits, model.setup.summary_size)
+    policy = tune(select, examples, best_logits, language, sets)
     final = measure(examples, best_logits, policy, language, KINDS)
     set_weights(model, best_weights)
     with replacing(BEST, folder=True) as folder:

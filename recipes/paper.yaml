@@ -43,6 +43,7 @@ set:
   - checkpoint.keep=3
   - validate.metric=loss
   - validate.average=false
+  - select.sets=false
   - select.sentences=3
   - select.words=null
   - select.ratio=null

@@ -1,11 +1,11 @@
 """The saved format: safetensors, JSON and a tokenizer, which load offline and run no code."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import fields, replace
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError
+from safetensors import SafetensorError, numpy
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
@@ -16,10 +16,13 @@ from pipeline.model.network import Model
 from pipeline.model.source import SETTINGS_FILE, TOKENIZER_FILE, Setup, settings_folder
 from pipeline.model.tokenizer import Tokenizer
 from pipeline.params import ModelParams, parse
+from pipeline.text.grams import Habits
 from pipeline.text.selection import Policy
+from pipeline.text.sets import SetScorer
 
-FORMAT = 1
+FORMAT = 2
 WEIGHTS_FILE = "model.safetensors"
+SETS_FILE = "sets.safetensors"
 FROZEN_FILE = "frozen.safetensors"  # beside checkpoints: the weights that they all share
 
 
@@ -35,10 +38,20 @@ def save_settings(model: Model, policy: Policy, folder: Path) -> None:
         "format": FORMAT,
         "model": model.params.model_dump(),
         "setup": model.setup.model_dump(),
-        "select": asdict(policy),
+        "select": vars(policy) | {"sets": bool(policy.sets)},
         "encoder": model.encoder.describe(),
     }
     write_json(folder / SETTINGS_FILE, settings)
+    if policy.sets:
+        arrays = vars(policy.sets) | vars(policy.sets.habits)
+        del arrays["habits"]
+        numpy.save_file(arrays, folder / SETS_FILE)
+
+
+def _load_sets(path: Path) -> SetScorer:
+    arrays = numpy.load_file(path)
+    habits = Habits(**{field.name: arrays.pop(field.name) for field in fields(Habits)})
+    return SetScorer(habits, **arrays)
 
 
 @torch.no_grad()
@@ -67,6 +80,8 @@ def load_model(folder: Path, params: ModelParams | None = None) -> tuple[Model, 
         policy, setup = Policy(**settings["select"]), parse(Setup, settings["setup"], path, "setup")
         params = params or saved
         model = Model(build_encoder(settings["encoder"], params), params, tokenizer, setup)
+        path = shared / SETS_FILE
+        policy = replace(policy, sets=_load_sets(path) if policy.sets else None)
 
         weights: dict[str, Tensor] = {}
         for path in [shared / FROZEN_FILE] * (shared != folder) + [folder / WEIGHTS_FILE]:

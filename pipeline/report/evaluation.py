@@ -1,6 +1,6 @@
 """How the model and the baselines do on each test document, and over all of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -62,15 +62,22 @@ class Judge:
     def __call__(self, example: Example, document: Windowed, logits: np.ndarray) -> Outcome:
         sentences, references = example.sentences, example.references
         in_order = -np.arange(len(sentences), dtype=float)
-        unblocked = replace(self.policy, block_trigrams=False)
+        policy, picked = self.policy, select(sentences, logits, self.policy).chosen
+        unblocked = replace(policy, block_trigrams=False)
+        matched = replace(
+            unblocked.by_score(), length=len(picked) if policy.varying else policy.length
+        )
         chosen = {
-            "model": select(sentences, logits, self.policy).chosen,
+            "model": picked,
             "model_unblocked": select(sentences, logits, unblocked).chosen,
+            "model_by_score": select(sentences, logits, policy.by_score()).chosen,
             "lead": list(range(len(sentences))[:3]),
-            "lead_matched": select(sentences, in_order, unblocked).chosen,
+            "lead_matched": select(sentences, in_order, matched).chosen,
             "oracle": example.oracle,
         }
-        if unblocked == LEAD:
+        if not policy.sets:
+            del chosen["model_by_score"]
+        if matched == LEAD and not policy.varying:
             del chosen["lead_matched"]
         summaries = {name: [sentences[i] for i in picks] for name, picks in chosen.items()}
 
@@ -142,7 +149,7 @@ def headline(found: dict[str, Any]) -> dict[str, Any]:
         return {kind: system[kind]["f1"] for kind in KINDS}
 
     report: dict[str, Any] = {
-        name: f1(system) for name, system in found["systems"].items() if name != "model_unblocked"
+        name: f1(system) for name, system in found["systems"].items() if "model_" not in name
     }
     if "sets" in found:
         report["sets"] = {name: f1(own["systems"]["model"]) for name, own in found["sets"].items()}
@@ -150,14 +157,16 @@ def headline(found: dict[str, Any]) -> dict[str, Any]:
     return report | {key: found[key] for key in optional if found.get(key)}
 
 
+def score_cells(means: Iterable[float], intervals: Iterable[Sequence[float]]) -> list[str]:
+    pairs = zip(means, intervals, strict=True)
+    return [f"{value:.2f} ({low:.1f}-{high:.1f})" for value, (low, high) in pairs]
+
+
 def score_rows(found: dict[str, Any]) -> list[list[object]]:
     """A header, then a row for each system, for the terminal and the page."""
     rows: list[list[object]] = [["", "ROUGE-1", "ROUGE-2", "ROUGE-Lsum", "words"]]
     for name, system in found["systems"].items():
-        cells = [
-            "{:.2f} ({:.1f}-{:.1f})".format(system[k]["f1"], *system[k]["f1_interval"])
-            for k in KINDS
-        ]
+        cells = score_cells(*([system[k][part] for k in KINDS] for part in ("f1", "f1_interval")))
         rows.append([name, *cells, round(system["words"])])
     return rows
 

@@ -1,17 +1,18 @@
 """Choosing a summary from scored sentences."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal
 
 import numpy as np
 
 from pipeline.params import SelectParams
-from pipeline.text.words import count_words, is_unspaced, words
+from pipeline.text.sets import Pool, SetScorer, best_set
+from pipeline.text.words import count_words, is_markup, is_unspaced, words
 
 Unit = Literal["sentences", "words", "ratio"]
-_MARKUP = re.compile(r"#{1,6} \S|```|[-=_*~]{3,}$").match
+_POOL_SHARE, _MAX_POOL = 8, 256
 
 
 @dataclass(frozen=True)
@@ -19,17 +20,24 @@ class Policy:
     unit: Unit
     length: float
     block_trigrams: bool
+    sets: SetScorer | None = None  # without it, sentences are taken by score alone
+    varying: bool = False  # with `sets`, the best set is the summary, whatever `length` is
+
+    def by_score(self) -> "Policy":
+        return replace(self, sets=None, varying=False)
 
     def __str__(self) -> str:
         size = f"{self.length:g} {self.unit.removesuffix('s' * (self.length == 1))}"
         if self.unit == "ratio":
             size = f"{100 * self.length:g}% of the sentences"
+        if self.sets:
+            size = "the best set of sentences" if self.varying else f"{size}, chosen as a set"
         return f"{size}, trigram blocking {'on' if self.block_trigrams else 'off'}"
 
 
 @dataclass(frozen=True)
 class Selection:
-    ranked: list[int]  # the chosen sentences, best first
+    ranked: list[int]  # the chosen sentences: the set's, then the others, each best first
     blocked: list[int]  # those that scored well enough, but repeated a chosen one
 
     @property
@@ -45,10 +53,10 @@ def resolve(params: SelectParams, tuned: Policy) -> Policy:
     """The params' policy, with each `auto` taken from the one that validation tuned."""
     unit = length_unit(params)
     size, block = getattr(params, unit), params.block_trigrams
-    blocking = tuned.block_trigrams if block == "auto" else block
-    if size == "auto":
-        return Policy(tuned.unit, tuned.length, blocking)
-    return Policy(unit, size, blocking)
+    policy = tuned if params.sets else tuned.by_score()
+    if block != "auto":
+        policy = replace(policy, block_trigrams=block)
+    return policy if size == "auto" else replace(policy, unit=unit, length=size, varying=False)
 
 
 def trigrams(sentence: str) -> set[tuple[str, ...]]:
@@ -67,30 +75,60 @@ def trigrams(sentence: str) -> set[tuple[str, ...]]:
     return runs or {tuple(found)}
 
 
-def select(sentences: Sequence[str], scores: np.ndarray, policy: Policy) -> Selection:
-    """Take sentences by falling score until the length is reached, and always at least one.
+def ranking(sentences: Sequence[str], scores: np.ndarray) -> list[int]:
+    """By falling score, with a tie going to the earlier. NaN marks a sentence that was not read.
 
-    A tie goes to the earlier sentence. A score of NaN marks one that the model did not read.
-    Markdown headings and rules are passed over, unless there is nothing else.
+    Headings and rules are passed over, unless there is nothing else.
     """
+    order = np.argsort(-scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))].tolist()
+    return [index for index in order if not is_markup(sentences[index])] or order
+
+
+def pool_of(sentences: Sequence[str], order: list[int], least: int) -> list[int]:
+    """The sentences that a set may be drawn from."""
+    size = max(least, min(len(order) // _POOL_SHARE, _MAX_POOL))
+    return [index for index in order[:size] if words(sentences[index])]
+
+
+def select(sentences: Sequence[str], scores: np.ndarray, policy: Policy) -> Selection:
+    """Take the best set that fits the length, then fill it up by score. At least one is taken."""
     budget = policy.length
     if policy.unit == "ratio":
         budget = max(1, int(policy.length * len(sentences) + 0.5))
+
+    @cache
+    def runs(index: int) -> set[tuple[str, ...]]:
+        return trigrams(sentences[index]) if policy.block_trigrams else set()
+
+    @cache
+    def size(index: int) -> int:
+        return count_words(sentences[index]) if policy.unit == "words" else 1
+
+    order = ranking(sentences, scores)
     ranked: list[int] = []
+    if policy.sets and (members := pool_of(sentences, order, int(policy.sets.pool))):
+
+        def allowed(taken: list[int], index: int) -> bool:
+            fits = policy.varying or sum(map(size, [*taken, index])) <= budget
+            return fits and all(runs(index).isdisjoint(runs(other)) for other in taken)
+
+        pool = Pool(sentences, scores, members, policy.sets.habits)
+        ranked = best_set(pool, policy.sets, allowed)
+        budget = max(1, len(ranked)) if policy.varying else budget
+
     blocked: list[int] = []
-    seen: set[tuple[str, ...]] = set()
-    used = 0
-    order = np.argsort(-scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))].tolist()
-    for index in [i for i in order if not _MARKUP(sentences[i])] or order:
-        if used >= budget:
+    seen = set().union(*map(runs, ranked))
+    used, waiting = sum(map(size, ranked)), set(ranked)
+    for index in order:
+        if index in waiting:
+            waiting.remove(index)
+        elif used >= budget and not waiting:
             break
-        runs = trigrams(sentences[index]) if policy.block_trigrams else set()
-        if not seen.isdisjoint(runs):
+        elif not seen.isdisjoint(runs(index)):
             blocked.append(index)
-            continue
-        used += count_words(sentences[index]) if policy.unit == "words" else 1
-        if ranked and used > budget:
-            break
-        ranked.append(index)
-        seen |= runs
+        elif used < budget:
+            used += size(index)
+            if used <= budget or not ranked:
+                ranked.append(index)
+                seen |= runs(index)
     return Selection(ranked, blocked)

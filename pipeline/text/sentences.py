@@ -9,7 +9,7 @@ import regex
 import sentencex
 
 from pipeline.errors import UserError
-from pipeline.text.words import UNSPACED
+from pipeline.text.words import UNSPACED, is_markup
 
 Span = tuple[int, int]
 Text = str | Sequence[str]  # raw, or already split into sentences
@@ -24,7 +24,6 @@ _WRAP_WIDTHS = range(30, 133)
 
 _PARAGRAPH = re.compile(r"\S[^\r\n]*(?:(?:\r\n|\r|\n)[^\S\r\n]*\S[^\r\n]*)*")
 _LINE = re.compile(r"\S[^\r\n]*")
-_HEADING = re.compile(r"#{1,6}\s|[-=_*~]{3,}\s*$|```|\|")
 _ITEM = re.compile(r"(?:[-*+•‣◦–]|\d{1,2}[.)]|\(?[a-z]\))\s")
 _SPEAKER = regex.compile(
     r"(?:[\[(]?[\d:]{4,8}[\])]?\s+)?\p{Lu}[\w.'-]*(?: [\p{Lu}\d][\w.'-]*){0,3} ?[:：]\s"
@@ -102,7 +101,8 @@ def _blocks(text: str) -> Iterator[Span]:
 
 def _wraps(line: str, following: str, width: int) -> bool:
     """Whether a line break is there only because the line was full."""
-    if _HEADING.match(line) or any(m.match(following) for m in (_HEADING, _ITEM, _SPEAKER)):
+    alone = any(is_markup(text) or text.startswith("|") for text in (line, following))
+    if alone or _ITEM.match(following) or _SPEAKER.match(following):
         return False
     if following[0].islower():
         return True  # a full stop before it is still found by the splitter

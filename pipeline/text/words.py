@@ -12,6 +12,8 @@ _CHARACTER = rf"[[{UNSPACED}]&&\p{{L}}]\p{{M}}*"
 _LETTER = rf"[[\p{{L}}\p{{N}}]--[[{UNSPACED}]&&\p{{L}}]]"
 _WORD = regex.compile(rf"{_CHARACTER}|{_LETTER}(?:{_LETTER}|\p{{M}})*", regex.V1)
 _COUNTED = regex.compile(rf"{_CHARACTER}|{_LETTER}[^\s{UNSPACED}]*", regex.V1)
+# A Markdown or wiki heading, a code fence or a rule.
+is_markup = regex.compile(r"(?:#{1,6}|={2,6})\s+\S|```|[-=_*~]{3,}\s*$").match
 is_unspaced = regex.compile(_CHARACTER, regex.V1).match
 
 _ASCII = bytes(ord(c.lower() if c.isalnum() else " ") for c in map(chr, range(128))).ljust(256)

@@ -1,6 +1,8 @@
-"""Scoring a model on prepared documents, and judging and tuning it there."""
+"""Scoring a model on prepared documents, and judging it on the validation split."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import cycle
 from typing import TypeVar
 
 import numpy as np
@@ -9,17 +11,15 @@ from tqdm import tqdm
 from pipeline.corpus.prepared import Example
 from pipeline.model.scoring import Scorer
 from pipeline.model.windows import Windowed, cost
-from pipeline.params import Metric, SelectParams
+from pipeline.params import Metric
 from pipeline.text.rouge import F1, KINDS, by_kind, rouge
-from pipeline.text.selection import Policy, length_unit, select
-from pipeline.text.words import count_words
+from pipeline.text.selection import Policy, select
 from pipeline.training.processes import Group
 
 R = TypeVar("R")
 
 # ROUGE-Lsum costs ten times as much as these two, and follows ROUGE-1 closely.
 WATCHED = KINDS[:2]
-_TUNING_DOCUMENTS = 2000
 
 
 def score_examples(
@@ -53,10 +53,13 @@ def mean_rouge(
     language: str,
     kinds: tuple[str, ...] = WATCHED,
 ) -> np.ndarray:
-    total = np.zeros(len(kinds))
-    for example, scores in zip(examples, logits, strict=True):
+    """Over the first validation documents, each with the set scorer that was not fitted to it."""
+    total, policies = np.zeros(len(kinds)), [policy]
+    if policy.sets:
+        policies = [replace(policy, sets=one) for one in policy.sets.each_network()]
+    for example, scores, own in zip(examples, logits, cycle(policies), strict=False):
         sentences = example.sentences
-        summary = [sentences[i] for i in select(sentences, scores, policy).chosen]
+        summary = [sentences[i] for i in select(sentences, scores, own).chosen]
         total += rouge(summary, example.references, language, kinds)[:, F1]
     return total / len(examples)
 
@@ -81,40 +84,3 @@ def measure(
 def merit(metrics: dict[str, float], metric: Metric) -> float:
     """Higher is better."""
     return -metrics["loss"] if metric == "loss" else metrics["rouge"]
-
-
-def _lengths(params: SelectParams, examples: Sequence[Example]) -> list[float]:
-    """The lengths to try, rising: around what the references and the oracle suggest."""
-    unit = length_unit(params)
-    if (fixed := getattr(params, unit)) != "auto":
-        return [fixed]
-    usual = {
-        "sentences": lambda e: max(len(e.references[0]), len(e.oracle)),
-        "words": lambda e: sum(map(count_words, e.references[0])),
-        "ratio": lambda e: len(e.references[0]) / max(1, len(e.tokens.lengths)),
-    }[unit]
-    grid = np.median([usual(example) for example in examples]) * 1.15 ** np.arange(-12, 10)
-    if unit == "ratio":
-        return sorted({min(1.0, float(f"{value:.2g}")) for value in grid})
-    return sorted({max(1, round(value)) for value in grid.tolist()})
-
-
-def tune(
-    params: SelectParams, examples: Sequence[Example], logits: Sequence[np.ndarray], language: str
-) -> Policy:
-    """The policy that `select` asks for, with the best value for each `auto`."""
-    examples, logits = examples[:_TUNING_DOCUMENTS], logits[:_TUNING_DOCUMENTS]
-    blocks = [True, False] if params.block_trigrams == "auto" else [params.block_trigrams]
-    lengths = _lengths(params, examples)
-    if len(blocks) == len(lengths) == 1:
-        return Policy(length_unit(params), lengths[0], blocks[0])
-    scores: dict[Policy, float] = {}
-    for block in blocks:
-        curve: list[float] = []
-        for length in lengths:
-            policy = Policy(length_unit(params), length, block)
-            scores[policy] = float(mean_rouge(examples, logits, policy, language).mean())
-            curve.append(scores[policy])
-            if len(curve) > 2 and curve[-3] > curve[-2] > curve[-1] < 0.97 * max(curve):
-                break  # F1 rises with length to one peak, and this is well past it
-    return max(scores, key=scores.__getitem__)

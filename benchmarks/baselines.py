@@ -1,0 +1,79 @@
+"""Lead and LexRank at the model's own length, on the test split of the project in this folder.
+
+Run `python -m benchmarks.baselines` after the test stage. For each document, a baseline takes its
+best sentences up to the count of the model's summary, or up to the nearest count of words.
+"""
+
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+from sumy.models.dom import ObjectDocumentModel, Paragraph, Sentence
+from sumy.nlp.stemmers import Stemmer
+from sumy.summarizers.lex_rank import LexRankSummarizer
+from sumy.utils import get_stop_words
+
+from pipeline.corpus.prepared import read_split
+from pipeline.disk import read_json
+from pipeline.errors import plain_errors
+from pipeline.report.evaluation import score_cells
+from pipeline.report.intervals import interval, mean
+from pipeline.report.tables import aligned
+from pipeline.stage import PREPARED, RESULTS
+from pipeline.text.rouge import F1, from_line, rouge
+from pipeline.text.selection import ranking
+from pipeline.text.words import count_words, words
+
+
+def lexrank(sentences: list[str], language: str) -> np.ndarray:
+    """sumy's rating of each sentence, with its own stop words and stemmer."""
+    summarizer = LexRankSummarizer(Stemmer(language))
+    summarizer.stop_words = get_stop_words(language)
+    tokenizer = SimpleNamespace(to_words=words)
+    document = ObjectDocumentModel([Paragraph([Sentence(s, tokenizer) for s in sentences])])
+    ratings = np.zeros(len(sentences))
+
+    def record(rated: list) -> list:
+        for info in rated:
+            ratings[info.order] = info.rating
+        return rated
+
+    summarizer(document, record)
+    return ratings
+
+
+def summaries(sentences: list[str], model: list[str], language: str) -> dict[str, list[str]]:
+    found = {"model": model}
+    ratings = {"lead": -np.arange(len(sentences)), "LexRank": lexrank(sentences, language)}
+    for name, scores in ratings.items():
+        order = ranking(sentences, scores)
+        totals = np.cumsum([0, *(count_words(sentences[index]) for index in order)])
+        nearest = max(1, np.abs(totals - sum(map(count_words, model))).argmin())
+        for unit, count in {"words": nearest, "sentences": len(model)}.items():
+            found[f"{name}, equal {unit}"] = [sentences[index] for index in sorted(order[:count])]
+    return found
+
+
+def main() -> None:
+    examples = read_split(PREPARED, "test")
+    language = read_json(PREPARED / "setup" / "setup.json")["language"]
+    with (RESULTS / "test" / "test.candidate").open(encoding="utf-8") as lines:
+        candidates = list(map(from_line, lines))
+    with ProcessPoolExecutor() as pool:
+        texts = (example.sentences for example in examples)
+        found = list(pool.map(partial(summaries, language=language), texts, candidates))
+    sets = [example.test_set for example in examples]
+    rows: list[list[object]] = [["", "ROUGE-1", "ROUGE-2", "ROUGE-Lsum", "words"]]
+    for name in found[0]:
+        pairs = zip(found, examples, strict=True)
+        f1 = np.array([rouge(own[name], e.references, language)[:, F1] for own, e in pairs])
+        lengths = np.array([sum(map(count_words, own[name])) for own in found])
+        cells = score_cells(mean(f1, sets), interval(f1, sets))
+        rows.append([name, *cells, round(float(mean(lengths, sets)))])
+    print(aligned(rows))
+
+
+if __name__ == "__main__":
+    with plain_errors():
+        main()
