@@ -172,6 +172,7 @@ stages:
       - pipeline/report/__init__.py
       - pipeline/report/evaluation.py
       - pipeline/report/intervals.py
+      - pipeline/report/judging.py
       - pipeline/report/page.html
       - pipeline/report/page.py
       - pipeline/report/tables.py

@@ -16,11 +16,11 @@ from sumy.utils import get_stop_words
 
 from pipeline.corpus.prepared import read_split
 from pipeline.disk import read_json
-from pipeline.errors import plain_errors
-from pipeline.report.evaluation import score_cells
+from pipeline.errors import UserError, plain_errors
+from pipeline.report.evaluation import SCORE_HEADER, score_cells
 from pipeline.report.intervals import interval, mean
 from pipeline.report.tables import aligned
-from pipeline.stage import PREPARED, RESULTS
+from pipeline.stage import PREPARED, RESULTS, SETUP_FILE
 from pipeline.text.rouge import F1, from_line, rouge
 from pipeline.text.selection import ranking
 from pipeline.text.words import count_words, words
@@ -28,8 +28,13 @@ from pipeline.text.words import count_words, words
 
 def lexrank(sentences: list[str], language: str) -> np.ndarray:
     """sumy's rating of each sentence, with its own stop words and stemmer."""
-    summarizer = LexRankSummarizer(Stemmer(language))
-    summarizer.stop_words = get_stop_words(language)
+    try:
+        summarizer = LexRankSummarizer(Stemmer(language))
+        summarizer.stop_words = get_stop_words(language)
+    except LookupError:
+        raise UserError(
+            f"data.language: sumy has no stemmer or stop words for {language}"
+        ) from None
     tokenizer = SimpleNamespace(to_words=words)
     document = ObjectDocumentModel([Paragraph([Sentence(s, tokenizer) for s in sentences])])
     ratings = np.zeros(len(sentences))
@@ -40,7 +45,7 @@ def lexrank(sentences: list[str], language: str) -> np.ndarray:
         return rated
 
     summarizer(document, record)
-    return ratings
+    return np.nan_to_num(ratings)  # sumy divides by zero where no sentences are alike
 
 
 def summaries(sentences: list[str], model: list[str], language: str) -> dict[str, list[str]]:
@@ -57,14 +62,14 @@ def summaries(sentences: list[str], model: list[str], language: str) -> dict[str
 
 def main() -> None:
     examples = read_split(PREPARED, "test")
-    language = read_json(PREPARED / "setup" / "setup.json")["language"]
+    language = read_json(PREPARED / SETUP_FILE)["language"]
     with (RESULTS / "test" / "test.candidate").open(encoding="utf-8") as lines:
         candidates = list(map(from_line, lines))
     with ProcessPoolExecutor() as pool:
         texts = (example.sentences for example in examples)
         found = list(pool.map(partial(summaries, language=language), texts, candidates))
     sets = [example.test_set for example in examples]
-    rows: list[list[object]] = [["", "ROUGE-1", "ROUGE-2", "ROUGE-Lsum", "words"]]
+    rows = [SCORE_HEADER]
     for name in found[0]:
         pairs = zip(found, examples, strict=True)
         f1 = np.array([rouge(own[name], e.references, language)[:, F1] for own, e in pairs])

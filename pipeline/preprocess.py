@@ -9,7 +9,7 @@ from pipeline.disk import replacing, write_json, write_text
 from pipeline.errors import UserError, note
 from pipeline.model.source import TOKENIZER_FILE, Setup, fetch_tokenizer
 from pipeline.params import DataParams, LabelParams, ModelParams
-from pipeline.stage import PREPARED, REPORTS, Stage, cores, keep_out_of_git, run_stage
+from pipeline.stage import PREPARED, REPORTS, SETUP_FILE, Stage, cores, keep_out_of_git, run_stage
 
 
 def _check_encoder_folder(name: str) -> None:
@@ -39,8 +39,8 @@ def preprocess(stage: Stage) -> None:
     with replacing(PREPARED, folder=True) as folder:
         preparer = Preparer(tokenizer, data.language, labels, size)
         write_splits(splits, preparer, folder, cores(stage.runtime))
-        write_text(folder / "setup" / TOKENIZER_FILE, tokenizer.definition)
-        write_json(folder / "setup" / "setup.json", setup.model_dump())
+        write_text(folder / SETUP_FILE.with_name(TOKENIZER_FILE), tokenizer.definition)
+        write_json(folder / SETUP_FILE, setup.model_dump())
     report = splits.report()
     write_json(REPORTS / "preprocess.json", report)
     note(f"Read {report['read']} rows. Kept: {report['kept']}. Dropped: {report['dropped'] or 0}.")

@@ -19,6 +19,7 @@ from pipeline.params import SECTIONS, RuntimeParams, Section, load_params
 
 PARAMS = Path("params.yaml")
 PREPARED = Path("data/prepared")
+SETUP_FILE = Path("setup/setup.json")  # under PREPARED, beside the tokenizer
 CHECKPOINTS = Path("models/checkpoints")
 BEST = Path("models/best")
 REPORTS = Path("reports")

@@ -12,10 +12,11 @@ from pipeline.chunks import by_budget
 from pipeline.errors import UserError
 from pipeline.model.hardware import choose
 from pipeline.model.saved import load_model
-from pipeline.model.scoring import Scorer, probabilities
+from pipeline.model.scoring import Scorer
 from pipeline.params import SelectParams, parse
 from pipeline.text.selection import Policy, resolve, select
 from pipeline.text.sentences import SplitText, Text, length, split
+from pipeline.text.sets import probabilities
 
 _CHARACTERS_A_TOKEN = 4
 

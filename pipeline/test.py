@@ -11,7 +11,7 @@ from pipeline.model.saved import load_model
 from pipeline.model.scoring import Scorer
 from pipeline.params import SelectParams, TestParams
 from pipeline.report import evaluation
-from pipeline.report.evaluation import TRAITS, Judge, Outcome
+from pipeline.report.judging import TRAITS, Judge, Outcome
 from pipeline.report.page import Chart, Shown, render
 from pipeline.report.tables import aligned, read_tsv, write_tsv
 from pipeline.stage import BEST, PREPARED, REPORTS, RESULTS, Stage

@@ -19,7 +19,7 @@ from pipeline.model.source import TOKENIZER_FILE, Setup, is_extsum_model
 from pipeline.model.tokenizer import Tokenizer
 from pipeline.params import CheckpointParams, ModelParams, TrainParams
 from pipeline.report.tables import write_tsv
-from pipeline.stage import CHECKPOINTS, PREPARED, REPORTS, Stage, project_root
+from pipeline.stage import CHECKPOINTS, PREPARED, REPORTS, SETUP_FILE, Stage, project_root
 from pipeline.text.selection import Policy
 from pipeline.training.loop import Trainer
 from pipeline.training.processes import Group, run_group
@@ -27,8 +27,10 @@ from pipeline.training.state import RUN_FILE, RunFolder
 
 
 def _new_model(params: ModelParams) -> Model:
-    setup = Setup(**read_json(PREPARED / "setup" / "setup.json"))
-    tokenizer = Tokenizer((PREPARED / "setup" / TOKENIZER_FILE).read_text(encoding="utf-8"))
+    setup = Setup(**read_json(PREPARED / SETUP_FILE))
+    tokenizer = Tokenizer(
+        (PREPARED / SETUP_FILE.with_name(TOKENIZER_FILE)).read_text(encoding="utf-8")
+    )
     if not params.pretrained:
         return Model(scratch_encoder(params, tokenizer.size), params, tokenizer, setup)
     if is_extsum_model(params.encoder):

@@ -16,7 +16,7 @@ from pipeline.report.card import model_card
 from pipeline.stage import BEST, CHECKPOINTS, PREPARED, REPORTS, Stage
 from pipeline.text.rouge import KINDS
 from pipeline.training.processes import Group, run_group
-from pipeline.training.set_fitting import fit_sets
+from pipeline.training.set_fitting import fit_sets, top_up
 from pipeline.training.state import RUN_FILE, RunFolder
 from pipeline.training.tuning import tune
 from pipeline.training.validation import logits_of, measure, merit
@@ -53,16 +53,18 @@ def validate(stage: Stage, group: Group) -> None:
         # max returns the first of equals, so a tie goes to the earlier and not to the average.
         if name == max(scores, key=lambda key: merit(scores[key], params.metric)):
             best, best_weights, best_logits = name, weights, logits
+    set_weights(model, best_weights)
+    training = read_split(PREPARED, "train")
+    added = top_up(training, examples) if select.sets else []
+    added_logits = list(logits_of(Scorer(model, hardware, cache), added, group))
     if not group.leader:
         return
 
     sets = None
     if select.sets:
-        training = read_split(PREPARED, "train")
-        sets = fit_sets(training, examples, best_logits, model.setup.summary_size)
+        sets = fit_sets(training, added_logits, examples, best_logits, model.setup.summary_size)
     policy = tune(select, examples, best_logits, language, sets)
     final = measure(examples, best_logits, policy, language, KINDS)
-    set_weights(model, best_weights)
     with replacing(BEST, folder=True) as folder:
         save_weights(model.weights(), folder / WEIGHTS_FILE)
         save_settings(model, policy, folder)

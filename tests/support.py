@@ -47,7 +47,7 @@ def write_rows(path, rows):
 
 def write_corpus(folder, seed=0):
     rng = random.Random(seed)
-    for name, count in {"train": 60, "validation": 9, "test": 11}.items():
+    for name, count in {"train": 60, "validation": 13, "test": 11}.items():
         write_rows(folder / f"{name}.jsonl", [paper(rng, number) for number in range(count)])
 
 

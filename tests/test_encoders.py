@@ -174,6 +174,13 @@ def test_special_tokens_in_a_document_are_text(name):
     assert len(commit) == 40
 
 
+def test_a_revision_is_what_is_asked_of_the_hub():
+    commit = fetch_tokenizer(MINILM, None)[1]
+    assert fetch_tokenizer(MINILM, commit)[1] == commit
+    with pytest.raises(UserError, match="model.encoder: cannot load"):
+        fetch_tokenizer(MINILM, "no-such-branch")
+
+
 def test_an_encoder_with_missing_weights_is_refused(encoder, tmp_path):
     stock = transformers.AutoModel.from_pretrained(encoder)
     stock.config.num_hidden_layers = 3

@@ -13,6 +13,7 @@ from support import MARKER, files_of, paper, write_rows
 
 from pipeline.corpus.prepared import read_split
 from pipeline.model.cache import Cache
+from pipeline.model.hardware import cpu_has
 from pipeline.model.scoring import Scorer
 from pipeline.report.intervals import interval, mean
 from pipeline.text.rouge import KINDS
@@ -158,3 +159,47 @@ def test_models_and_reports_hold_no_text(finished):
             assert MARKER.encode() not in data.lower(), name
     card = (finished.root / "models/best/README.md").read_text()
     assert "Corpus: `own`, 60 training documents" in card and "(this model)" in card
+
+
+def test_the_labels_follow_their_size_and_temperature(prepared):
+    def labels(**changes):
+        prepared.set(**changes).stage("preprocess")
+        return [e.labels.copy() for e in read_split(prepared.root / "data/prepared", "train")]
+
+    assert [own.sum() for own in labels(labels__size=1)] == pytest.approx([1] * 60, abs=1e-5)
+    cold, hot = (labels(labels__size=2, labels__temperature=value) for value in (0.001, 10))
+    assert all(own.max() > 0.99 for own in cold) and all(own.max() < 0.7 for own in hot)
+
+
+@pytest.mark.parametrize(("block", "blocks"), [(True, True), (False, False), ("auto", False)])
+def test_blocking_where_the_reference_repeats_itself(done, block, blocks):
+    def row(name):
+        keys = [f"Crucially balo bara crucially {word} crucially." for word in ("dilo", "kura")]
+        return {"text": [f"Gavu {name} mivu.", *keys], "summary": keys}
+
+    for split in ("validation", "test"):
+        write_rows(done.root / f"data/own/{split}.jsonl", [row(split)])
+    done.set(select__sentences=2, select__block_trigrams=block)
+    systems = done.stage("preprocess").stage("validate").stage("test")
+    systems = systems.json("results/test/details.json")["systems"]
+    assert systems["model_unblocked"]["rouge1"]["f1"] == 100
+    assert (systems["model"]["rouge1"]["f1"] < 100) == blocks
+    # Two of the two sentences' eight trigrams are repeats.
+    assert systems["model"]["repeated_trigrams"] == (0 if blocks else 25)
+
+
+def test_the_language_reaches_the_stages_and_the_command(done):
+    write_rows(done.root / "data/own/test.jsonl", [{"text": "Häuser.", "summary": "Haus."}])
+    done.set(data__language="de", train__steps=1, runtime__threads="auto")
+    for name in ("preprocess", "train", "validate", "test"):
+        done.stage(name)
+    assert done.json("reports/test.json")["model"]["rouge1"] == 100
+    command = ["extsum", "rouge", "results/test/test.candidate", "results/test/test.gold", "--json"]
+    for language, expected in {"de": 100, "en": 0}.items():
+        assert json.loads(done.run(*command, "--language", language).stdout)["rouge1"] == expected
+
+
+@pytest.mark.skipif(not cpu_has("avx512_vnni", "avx_vnni"), reason="needs VNNI")
+def test_int8_in_the_test_stage(done):
+    before = lines(done, "test.candidate")
+    assert lines(done.set(test__precision="int8").stage("test"), "test.candidate") == before

@@ -5,13 +5,14 @@ import re
 import sysconfig
 import venv
 
-from support import BIN, MARKER, Project, write_corpus
+from support import BIN, MARKER, REPO, Project, write_corpus
 from test_dvc import ALL, git_objects
 
 
 def borrowing_venv(folder):
     """A new environment that sees this one's libraries, to spare installing torch again."""
-    venv.create(folder)
+    # With a pip of its own, or `pip install` would change the environment that runs the tests.
+    venv.create(folder, with_pip=True)
     (site,) = folder.glob("lib/*/site-packages")
     (site / "libraries.pth").write_text(sysconfig.get_path("purelib"))
     return site
@@ -31,6 +32,8 @@ def test_the_readmes_commands(tmp_path, encoder):
     assert "ROUGE-Lsum" in printed and "95% interval" in printed
     (python,) = re.findall(r"(?s)```python\n(.*?)```", readme)
     assert project.run("python", "-c", python).stdout.strip()
+    ours = Project(tmp_path).run("python", "-c", "import pipeline; print(pipeline.__file__)")
+    assert ours.stdout.startswith(str(REPO))
 
 
 def test_a_wheel_makes_a_project_that_notices_upgrades(tmp_path, encoder):

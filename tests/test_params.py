@@ -58,5 +58,7 @@ def test_every_recipe_passes_the_check(path):
     assert with_overrides(TEXT, read_recipe(path).set, path.name) != TEXT
 
 
-def test_stored_params_still_open():
-    assert load_params(REPO / "tests/stored/format-1/params.yaml")["train"].batch_tokens == 4096
+@pytest.mark.parametrize(("format", "sets"), [(1, False), (2, "auto")])
+def test_stored_params_still_open_and_mean_what_they_meant(format, sets):
+    params = load_params(REPO / f"tests/stored/format-{format}/params.yaml")
+    assert (params["train"].batch_tokens, params["select"].sets) == (4096, sets)

@@ -41,6 +41,7 @@ def table(separator=",", header=("id", "text", "summary"), above=(), between=())
 SAVED = {
     "plain.csv": table(),
     "semicolons.csv": table(";"),
+    "bars.csv": table("|"),
     "tabs.csv": table("\t"),
     "tabs.tsv": table("\t"),
     "bom.csv": "\ufeff" + table(),
@@ -54,6 +55,7 @@ SAVED = {
     "rows.jsonl": "\ufeff" + "\r\n\r\n".join(map(json.dumps, RECORDS)),
     "number-id.jsonl": "\n".join(map(json.dumps, RECORDS)).replace('"1.10"', "1.10"),
     "array.json": "\ufeff\n" + json.dumps(RECORDS, indent=2, ensure_ascii=False),
+    "rows.ndjson": "\n".join(map(json.dumps, RECORDS)),
     "lines.json": "\n".join(map(json.dumps, RECORDS)),
 }
 

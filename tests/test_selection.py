@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pipeline.report.evaluation import to_length
+from pipeline.report.judging import to_length
 from pipeline.text.selection import Policy, select
 from pipeline.text.words import count_words
 

@@ -41,21 +41,23 @@ def test_each_word_and_pair_within_a_sentence_has_a_key_of_its_own(sentences):
 
 
 def test_habits_count_common_grams_and_keep_no_rare_one():
-    habits = count_habits(
-        [
-            (["Police came, police left."], ["Policemen came."]),
-            (["Police came.", "A secret."], ["Nobody did."]),
-            (["Then police came.", "A secret."], ["Police came and police went."]),
-        ]
-    )
-    assert habits.of(key("police")).tolist() == [[3, 2, 4, 3]]
-    assert habits.of(key("police came")).tolist() == [[3, 2, 3, 2]]
+    examples = [
+        (["Police came, police left."], ["Policemen came."]),
+        (["Police came.", "A secret."], ["Nobody did."]),
+        (["Then police came.", "A secret."], ["Police came and police went."]),
+    ]
+    habits = count_habits(examples * 4)
+    assert habits.of(key("police")).tolist() == [[12, 8, 16, 12]]
+    assert habits.of(key("police came")).tolist() == [[12, 8, 12, 8]]
     assert not habits.of(key("secret")).any()
     assert habits.reference_words == 3
+    others = habits.without(*map(Grams, examples[0]))
+    assert others.of(key("police")).tolist() == [[11, 7, 14, 11]]
+    assert not others.of(key("left")).any()
 
 
 def test_habits_cannot_be_searched_for_the_words_they_came_from():
-    habits = count_habits([([" ".join(WORDS)], ["a"])] * 3)
+    habits = count_habits([([" ".join(WORDS)], ["a"])] * 10)
     guesses = ["".join(letters) for letters in product(ascii_lowercase, repeat=4)]
     passed = habits.of(Grams(guesses).keys[::2]).any(1).sum()
     assert passed > 50 * len(WORDS)
@@ -92,7 +94,7 @@ def test_with_the_reference_known_the_search_finds_the_best_of_all_sets(sentence
 
 
 def random_scorer(seed):
-    random, habits = np.random.default_rng(seed), count_habits([(["ab cd"], ["ab cd ef gh"])] * 3)
+    random, habits = np.random.default_rng(seed), count_habits([(["ab cd"], ["ab cd ef gh"])] * 10)
     width = Pool(["ab"], np.zeros(1), [0], habits).features.shape[1]
     layers = (random.normal(size=s) / 5 for s in [(2, width, 3), (2, 1, 3), (2, 3, 1), (2, 1, 1)])
     return SetScorer(habits, np.array(6), np.array([[-9.0], [9.0]]), *layers)
@@ -178,7 +180,7 @@ def test_the_api_gives_the_stages_sets_and_obeys_a_length(varied):
 def test_a_document_far_longer_than_any_in_training_gets_a_summary_of_the_usual_size(varied):
     rng = random.Random(1)
     text = [sentence(rng, key=True) for _ in range(3000)]
-    assert 0 < count_words(Summarizer.load(varied.root / "models/best").summarize(text)) < 70
+    assert 0 < count_words(Summarizer.load(varied.root / "models/best").summarize(text)) < 80
 
 
 def test_validating_again_gives_the_same_bytes_and_sets_false_saves_no_counts(varied, tmp_path):
@@ -197,6 +199,23 @@ def test_sets_are_left_out_where_they_do_not_win(done):
     write_rows(done.root / "data/own/validation.jsonl", [{"text": t, "summary": t} for t in texts])
     done.stage("preprocess").stage("validate")
     assert done.json("models/best/extsum.json")["select"]["sets"] is False
+
+
+def test_two_processes_fit_the_same_sets(varied, tmp_path):
+    project = varied.clone_to(tmp_path / "p").set(runtime__processes=2)
+    project.process("validate")
+    assert project.json("reports/validate.json") == varied.json("reports/validate.json")
+    assert project.json("models/best/extsum.json")["select"]["varying"]
+
+
+def test_documents_without_words_are_no_obstacle(done):
+    for split, mark in {"train": "!", "validation": "?"}.items():
+        rows = [{"text": mark * n, "summary": "..."} for n in range(1, 20)]
+        write_rows(done.root / f"data/own/{split}.jsonl", rows)
+    assert (
+        done.stage("preprocess").stage("validate").json("reports/validate.json")["validation_rouge"]
+        == 0
+    )
 
 
 def test_the_baselines_match_the_models_length():

@@ -50,6 +50,21 @@ def test_a_split_column(tmp_path):
         placed(path)
 
 
+def test_named_id_and_split_columns_and_a_validation_limit(tmp_path):
+    parts = ["train", "dev", "dev", "test"]
+    given = [rows([n], key=f"k{n}", part=part, split="x")[0] for n, part in enumerate(parts)]
+    path, columns = write_rows(tmp_path / "a.jsonl", given), {"id": "key", "split": "part"}
+    found = placed(path, columns=columns, limit={"validation": 1})
+    assert found == {"k0": "train", "k1": "validation", "k3": "test"}
+
+
+def test_the_validation_share_moves_no_test_row(tmp_path):
+    path = write_rows(tmp_path / "a.jsonl", rows(range(1000)))
+    before, after = placed(path), placed(path, split={"validation": 0.4})
+    assert 350 < list(after.values()).count("validation") < 450
+    assert all((before[id] == "test") == (after[id] == "test") for id in before)
+
+
 def test_a_file_of_no_split_is_not_trained_on(tmp_path):
     write_rows(tmp_path / "train.jsonl", rows(range(50)))
     write_rows(tmp_path / "eval.jsonl", rows([50]))

@@ -5,6 +5,7 @@ import random
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -12,6 +13,8 @@ from support import Project, paper, sentence, write_rows
 from test_sentences import TEXTS
 
 from pipeline import Summarizer, UserError
+from pipeline.model.saved import FORMAT
+from pipeline.text.sets import Pool
 
 RNG = random.Random(7)
 PAPERS = [paper(RNG, number) for number in range(3)]
@@ -72,16 +75,24 @@ def test_a_damaged_model_is_named(finished, tmp_path, name):
 
 def test_a_newer_format_is_refused(finished, tmp_path):
     path = shutil.copytree(finished.root / "models/best", tmp_path / "model") / "extsum.json"
-    path.write_text(path.read_text().replace('"format": 1', '"format": 99'))
+    path.write_text(path.read_text().replace(f'"format": {FORMAT}', '"format": 99'))
     with pytest.raises(UserError, match="format 99; upgrade"):
         Summarizer.load(path.parent)
 
 
-def test_a_stored_model_of_format_1_gives_the_scores_it_gave():
-    folder = Path(__file__).parent / "stored/format-1"
+@pytest.mark.parametrize("format", range(1, FORMAT + 1))
+def test_a_stored_model_gives_the_scores_and_summaries_it_gave(format):
+    folder = Path(__file__).parent / f"stored/format-{format}"
     expected = json.loads((folder / "expected.json").read_text())
-    summary = Summarizer.load(folder, "cpu", "fp32").summarize(expected["text"])
-    assert [s.score for s in summary.all_sentences] == pytest.approx(expected["scores"], abs=1e-4)
+    summarizer = Summarizer.load(folder, "cpu", "fp32")
+    summary = summarizer.summarize(expected["text"])
+    scores = np.array([sentence.score for sentence in summary.all_sentences])
+    assert scores == pytest.approx(expected["scores"], abs=1e-4)
+    assert summary == expected["summary"]
+    if sets := summarizer.policy.sets:
+        sentences = [sentence.text for sentence in summary.all_sentences]
+        pool = Pool(sentences, np.log(scores / (1 - scores)), [0, 1], sets.habits)
+        assert sorted(sets.chances(pool)) == pytest.approx(expected["chances"], abs=1e-3)
 
 
 def test_stage_command_and_api_agree(finished):
@@ -116,6 +127,26 @@ def test_all_scores_in_input_order(command, tmp_path):
     rows = list(map(json.loads, printed.stdout.splitlines()))
     assert [(row["id"], len(row["sentences"])) for row in rows] == [("007", 0), ("b", 2), ("NA", 1)]
     assert sorted(s["chosen"] for s in rows[1]["sentences"]) == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("format", "given"),
+    [
+        ("tsv", "text\tid\nBan. Ben. Bin. Bon.\ta\n"),
+        ("json", '[{"text": "Ban. Ben. Bin. Bon."}]'),
+        ("jsonl", '{"text": "Ban. Ben. Bin. Bon."}'),
+    ],
+)
+def test_a_ratio_of_a_table_on_standard_input(command, format, given):
+    options = [f"--stdin-format={format}", "--ratio=0.75", "--precision=fp32"]
+    assert len(command("-", *options, input=given).stdout.split()) == 3
+
+
+def test_the_stage_takes_named_columns(done):
+    path = write_rows(done.root / "data/new.jsonl", [{"id": 1, "n": "x", "text": "A.", "b": "B."}])
+    done.set(summarize__input=str(path), summarize__text_column="b", summarize__id_column="n")
+    row = done.stage("summarize").json("results/summaries/summaries.jsonl")
+    assert (row["id"], row["summary"]) == ("x", "B.")
 
 
 def test_a_late_error_leaves_nothing_that_looks_complete(command, done, tmp_path):

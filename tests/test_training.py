@@ -68,12 +68,12 @@ def test_auto_epochs_fall_as_the_corpus_grows(documents, steps):
     [
         ("linear", [0.5, 1, 0.8, 0.6, 0.4, 0.2]),
         ("constant", [0.5, 1, 1, 1, 1, 1]),
-        ("step", [0.5, 1, 1, 1, 0.5, 0.5]),
-        ("plateau", [0.5, 1, 0.25, 0.25, 0.25, 0.25]),
+        ("step", [0.5, 1, 1, 1, 0.1, 0.1]),
+        ("plateau", [0.5, 1, 0.01, 0.01, 0.01, 0.01]),
     ],
 )
 def test_schedules(schedule, expected):
-    params = defaults("train", schedule=schedule, warmup=2, decay_every=2)
+    params = defaults("train", schedule=schedule, warmup=2, decay_every=2, decay_factor=0.1)
     assert [rate_factor(params, step, 6, 2) for step in range(1, 7)] == pytest.approx(expected)
 
 
@@ -116,9 +116,18 @@ def test_clipping_and_the_two_rates_bound_a_step(prepared):
     assert torch.cat(moves).norm().item() == pytest.approx(0.001, rel=0.01)
 
 
+def test_weight_decay_shrinks_the_matrices_alone(prepared):
+    prepared.set(train__optimizer="sgd", train__schedule="constant", train__weight_decay=20)
+    prepared.set(train__clip_norm=1e-9, train__steps=2, checkpoint__every_steps=1).stage("train")
+    one, two = map(load_file, sorted(prepared.root.glob("models/checkpoints/step-*/*.safetensors")))
+    shrunk = {name: value * (0.9 if value.dim() > 1 else 1) for name, value in one.items()}
+    torch.testing.assert_close(two, shrunk)
+
+
 def test_when_validation_happens_and_what_is_kept(prepared):
     prepared.set(checkpoint__every_steps=7, checkpoint__from_epoch=2, checkpoint__keep=2)
     prepared.set(checkpoint__metric="loss", checkpoint__documents=4, train__log_every=1)
+    prepared.set(checkpoint__sentences=3)
     prepared.set(train__sgd_from_epoch=3, train__sgd_lr=0.25, train__schedule="constant")
     prepared.stage("train")
     train, validation = prepared.curve("train"), prepared.curve("validation")
@@ -132,6 +141,7 @@ def test_when_validation_happens_and_what_is_kept(prepared):
     assert steps == sorted(validation.nsmallest(2, "loss").step)
     predictions = list(map(json.loads, (folders[0] / "predictions.jsonl").read_text().splitlines()))
     assert [row["document"] for row in predictions] == [0, 1, 2, 3]
+    assert max(len(row["chosen"]) for row in predictions) == 3
     assert all(np.argmax(row["scores"]) in row["chosen"] for row in predictions)
 
 

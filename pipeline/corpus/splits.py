@@ -52,9 +52,14 @@ class Splits:
                 "or test in its file's name, its folder's name or its split column."
             )
         self._made = [split for split in ("test", "validation") if split not in first]
-        self.kept: Counter[str] = Counter()
+        self._taken: Counter[tuple[str, str]] = Counter()  # by split and test set
         self.dropped: Counter[str] = Counter()
-        self._in_set: Counter[str] = Counter()
+
+    @property
+    def kept(self) -> dict[str, int]:
+        return {
+            name: sum(n for (own, _), n in self._taken.items() if own == name) for name in SPLITS
+        }
 
     def _by_ratio(self, key: bytes) -> str:
         # From opposite ends, so that changing one share moves no row of the other split.
@@ -84,18 +89,17 @@ class Splits:
                 return split, "under_min_words"
             if size > (data.max_words or size):
                 return split, "over_max_words"
-        taken = self._in_set[set_name(document)] if split == "test" else self.kept[split]
+        taken = self._taken[split, set_name(document)]
         return split, "over_limit" if taken == getattr(data.limit, split) else None
 
     def __iter__(self) -> Iterator[tuple[str, Document]]:
-        self.kept, self.dropped, self._in_set = Counter(), Counter(), Counter()
+        self._taken, self.dropped = Counter(), Counter()
         for document in self._corpus:
             split, reason = self._place(document)
             if reason:
                 self.dropped[reason] += 1
             else:
-                self.kept[split] += 1
-                self._in_set[set_name(document)] += split == "test"
+                self._taken[split, set_name(document)] += 1
                 yield split, document
         self.dropped += self._corpus.skipped
         for split in SPLITS:
@@ -109,13 +113,13 @@ class Splits:
         elif split == "train":
             advice = "Check data.corpus, data.split, data.min_words and data.max_words"
         return (
-            f"the {split} split is empty (kept: {dict(self.kept)}; "
+            f"the {split} split is empty (kept: {self.kept}; "
             f"dropped: {dict(self.dropped)}). {advice}."
         )
 
     def report(self) -> dict[str, Any]:
         return {
-            "read": self.kept.total() + self.dropped.total(),
-            "kept": {split: self.kept[split] for split in SPLITS},
+            "read": self._taken.total() + self.dropped.total(),
+            "kept": self.kept,
             "dropped": dict(sorted(self.dropped.items())),
         }

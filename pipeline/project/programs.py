@@ -15,8 +15,7 @@ def environment() -> dict[str, str]:
     return os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
 
-def call(*command: str | Path, folder: Path) -> str:
+def call(*command: str | Path, folder: Path) -> None:
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, env=environment())
     if done.returncode:
         raise UserError(f"`{' '.join(map(str, command))}` failed: {done.stderr.strip()}")
-    return done.stdout.strip()

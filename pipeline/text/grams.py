@@ -1,7 +1,7 @@
 """A text as its words and word pairs, and how often references repeat each of them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
@@ -15,10 +15,10 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 _LETTER_WEIGHTS = np.cumprod(np.full(LETTERS, _MIX))
 GAP = 0  # the key between two sentences, where there is no pair
 
-_MIN_DOCUMENTS, _MAX_GRAMS = 3, 1 << 18
+_MIN_DOCUMENTS, _MAX_GRAMS = 10, 1 << 18
 _MERGED_AT_ONCE = 2_000_000
-# Habits are saved with the model, so a gram is stored as a slot and not by its key. One in this
-# many of all possible grams falls on a used slot: far too many to read any text back.
+# Habits are saved with the model, so they hold only common grams, each as a slot that one in
+# this many of all other grams also falls on. No list of words can be read back from them.
 _SLOTS_A_GRAM = 32
 
 
@@ -55,11 +55,27 @@ class Habits:
     documents: np.ndarray
     reference_words: np.ndarray  # the mean
 
-    def of(self, keys: np.ndarray) -> np.ndarray:
-        """A row of `counts` for each gram, of zeros for one that was not common."""
+    def _find(self, keys: np.ndarray) -> np.ndarray:
+        """Each gram's row. The last row, of zeros, is for those that were not common."""
         slots = _slots(keys, self.slot_count)
         places = np.searchsorted(self.slots, slots)
-        return self.counts[places] * (self.slots[places] == slots)[:, None]
+        return np.where(self.slots[places] == slots, places, -1)
+
+    def of(self, keys: np.ndarray) -> np.ndarray:
+        return self.counts[self._find(keys)]
+
+    def without(self, document: Grams, reference: Grams) -> "Habits":
+        """As if a document had not been counted, which would give its reference away."""
+        keys, own = _table(document, reference)
+        counts = self.counts.copy()
+        counts[self._find(keys)] -= own
+        return replace(self, counts=counts.clip(min=0))
+
+
+def _table(document: Grams, reference: Grams) -> tuple[np.ndarray, np.ndarray]:
+    keys, uses = np.unique(document.keys[document.keys != GAP], return_counts=True)
+    repeats = reference.count(keys)
+    return keys, np.stack([uses > 0, repeats > 0, uses, repeats], 1, dtype=np.float32)
 
 
 def _merged(tables: Iterable[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
@@ -75,10 +91,8 @@ def count_habits(examples: Iterable[tuple[Sequence[str], Sequence[str]]]) -> Hab
 
     def table(example: tuple[Sequence[str], Sequence[str]]) -> tuple[np.ndarray, np.ndarray]:
         document, reference = map(Grams, example)
-        keys, uses = np.unique(document.keys[document.keys != GAP], return_counts=True)
-        repeats = reference.count(keys)
         lengths.append(reference.lengths.sum())
-        return keys, np.stack([uses > 0, repeats > 0, uses, repeats], 1, dtype=np.float32)
+        return _table(document, reference)
 
     chunks = by_budget(map(table, examples), lambda table: len(table[0]), _MERGED_AT_ONCE)
     keys, counts = _merged(map(_merged, chunks))

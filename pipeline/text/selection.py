@@ -13,6 +13,7 @@ from pipeline.text.words import count_words, is_markup, is_unspaced, words
 
 Unit = Literal["sentences", "words", "ratio"]
 _POOL_SHARE, _MAX_POOL = 8, 256
+_MAX_POOLED_CHARACTERS = 2000  # only a list of sentences can hold a longer one
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,8 @@ def ranking(sentences: Sequence[str], scores: np.ndarray) -> list[int]:
 def pool_of(sentences: Sequence[str], order: list[int], least: int) -> list[int]:
     """The sentences that a set may be drawn from."""
     size = max(least, min(len(order) // _POOL_SHARE, _MAX_POOL))
-    return [index for index in order[:size] if words(sentences[index])]
+    short = (index for index in order[:size] if len(sentences[index]) <= _MAX_POOLED_CHARACTERS)
+    return [index for index in short if words(sentences[index])]
 
 
 def select(sentences: Sequence[str], scores: np.ndarray, policy: Policy) -> Selection:

@@ -12,9 +12,13 @@ import numpy as np
 
 from pipeline.text.grams import GAP, Grams, Habits
 
-_BEAM = 16
+_LEAST_BEAM, _BEAM_SHARE = 12, 3  # a larger pool needs a wider beam
 _MOST_REFERENCES = 3  # a set of more words than this many references is not tried
-_NEIGHBOURS = (-2, -1, 0, 1, 2)
+_NEIGHBOURS = (-1, 0, 1)
+
+
+def probabilities(logits: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(logits.astype(float) / 2)
 
 
 def _describe(grams: Grams, kinds: np.ndarray, logits: np.ndarray, habits: Habits) -> np.ndarray:
@@ -22,7 +26,7 @@ def _describe(grams: Grams, kinds: np.ndarray, logits: np.ndarray, habits: Habit
     owners = np.repeat(np.arange(len(logits)), 2 * grams.lengths)
     first = np.full(kinds.max() + 1, len(kinds))
     np.minimum.at(first, kinds, np.arange(len(kinds)))
-    chances, best = np.exp(-np.logaddexp(0, -logits))[owners], np.zeros(len(first))
+    chances, best = probabilities(logits)[owners], np.zeros(len(first))
     np.maximum.at(best, kinds, chances)
     documents, kept, uses, repeats = habits.of(grams.keys[first]).T
     usual = np.where(first % 2, 0.1, 0.3)  # pulls the share of a rare pair or word to a plain one
@@ -106,7 +110,7 @@ class SetScorer:
 
     def chances(self, pool: Pool) -> np.ndarray:
         hidden = np.maximum(pool.features.clip(*self.bounds) @ self.inner + self.inner_bias, 0)
-        return (0.5 + 0.5 * np.tanh((hidden @ self.outer + self.outer_bias) / 2)).mean(0)[:, 0]
+        return probabilities(hidden @ self.outer + self.outer_bias).mean(0)[:, 0]
 
 
 def best_set(pool: Pool, scorer: SetScorer, allowed: Callable[[list[int], int], bool]) -> list[int]:
@@ -116,6 +120,7 @@ def best_set(pool: Pool, scorer: SetScorer, allowed: Callable[[list[int], int], 
     """
     chances, reference = scorer.chances(pool), scorer.habits.reference_words
     count, members = len(pool.members), np.array(pool.members)
+    width = max(_LEAST_BEAM, count // _BEAM_SHARE)
     beam = [(np.zeros(count, bool), 0.0)]  # each set, with its expected matches
     best, highest = beam[0][0], 0.0
     while beam:
@@ -131,7 +136,7 @@ def best_set(pool: Pool, scorer: SetScorer, allowed: Callable[[list[int], int], 
         before = highest
         for flat in np.argsort(-worth, axis=None, kind="stable")[: np.count_nonzero(worth)]:
             row, added = divmod(int(flat), count)
-            if len(grown) == _BEAM or (not grown and worth[row, added] <= before):
+            if len(grown) == width or (not grown and worth[row, added] <= before):
                 break
             if allowed(members[beam[row][0]].tolist(), pool.members[added]):
                 inside = beam[row][0].copy()

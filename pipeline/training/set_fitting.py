@@ -1,11 +1,13 @@
 """Fitting the set scorer.
 
 It learns from the validation split, because the model's scores on its own training documents are
-better than any it will give again. Each of its networks leaves out every fourth document, so that
-every document can still be judged by one that never saw it.
+better than any it will give again. Where that split is small, training documents are added and
+marked as such. Each network leaves out every fourth validation document, so that each of those can
+still be judged by a network that never saw it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 import torch
@@ -13,6 +15,7 @@ import torch.nn.functional as F
 
 from pipeline.chunks import by_budget
 from pipeline.corpus.prepared import Example
+from pipeline.errors import note
 from pipeline.text.grams import Grams, Habits, count_habits
 from pipeline.text.selection import pool_of, ranking
 from pipeline.text.sets import Pool, SetScorer
@@ -21,20 +24,34 @@ _NETWORKS, _WIDTH = 4, 32
 _STEPS, _BATCH, _RATE, _DECAY = 1500, 512, 0.01, 0.05
 _FEWEST_DOCUMENTS = 12  # with fewer, a win on validation may well be luck
 _MOST_TOKENS, _MOST_ROWS = 10_000_000, 1_000_000  # these bound time and memory
+_ENOUGH_TOKENS = 300_000  # about 400 news articles; more brought nothing
 _POOL_FACTOR = 4
 
 Rows = tuple[np.ndarray, np.ndarray, np.ndarray]  # features, targets, and the network left out
 
 
+def _size(example: Example) -> int:
+    return len(example.tokens.ids)
+
+
 def _rows(
-    examples: Sequence[Example], logits: Sequence[np.ndarray], habits: Habits, least: int
+    examples: Sequence[Example],
+    logits: Iterable[np.ndarray],
+    habits: Habits,
+    least: int,
+    seen: bool,
 ) -> Iterator[Rows]:
+    """`seen` says that these are training documents. It is the last feature."""
     for number, (example, scores) in enumerate(zip(examples, logits, strict=True)):
-        sentences = example.sentences
+        sentences, reference = example.sentences, Grams(example.references[0])
         if members := pool_of(sentences, ranking(sentences, scores), least):
-            pool = Pool(sentences, scores, members, habits)
-            used = Grams(example.references[0]).count(pool.keys) > pool.earlier
-            yield pool.features, used.astype(np.float32), np.full(len(used), number % _NETWORKS)
+            known = habits.without(Grams(sentences), reference) if seen else habits
+            pool = Pool(sentences, scores, members, known)
+            yield (
+                np.pad(pool.features, ((0, 0), (0, 1)), constant_values=seen),
+                (reference.count(pool.keys) > pool.earlier).astype(np.float32),
+                np.full(len(pool.keys), -1 if seen else number % _NETWORKS),
+            )
 
 
 def _train(features: np.ndarray, targets: np.ndarray, left_out: np.ndarray) -> list[np.ndarray]:
@@ -64,27 +81,39 @@ def _train(features: np.ndarray, targets: np.ndarray, left_out: np.ndarray) -> l
             logits[..., 0], y[rows].expand_as(counted), counted
         ).backward()
         optimizer.step()
-    # The scaling of the features goes into the first layer.
+    # The scaling of the features goes into the first layer. From here on `seen` is always 0.
     scaled = inner / spread[:, None]
-    final = (scaled, inner_bias - mean[None] @ scaled, outer, outer_bias)
+    final = (scaled[:, :-1], inner_bias - mean[None] @ scaled, outer, outer_bias)
     return [layer.detach().contiguous().numpy() for layer in final]
+
+
+def top_up(training: Sequence[Example], validation: Sequence[Example]) -> Sequence[Example]:
+    """The training documents to learn from too."""
+    lacking = _ENOUGH_TOKENS - sum(map(_size, validation))
+    return next(by_budget(training, _size, lacking)) if lacking > 0 else []
 
 
 def fit_sets(
     training: Sequence[Example],
+    training_logits: Sequence[np.ndarray],
     validation: Sequence[Example],
     logits: Sequence[np.ndarray],
     summary_size: int,
 ) -> SetScorer | None:
-    """None if there are too few validation documents."""
+    """`training_logits` are those of the documents that `top_up` gives."""
     if len(validation) < _FEWEST_DOCUMENTS:
+        note(f"select.sets needs {_FEWEST_DOCUMENTS} validation documents, so it is left off.")
         return None
-    counted = next(by_budget(training, lambda example: len(example.tokens.ids), _MOST_TOKENS))
+    counted = next(by_budget(training, _size, _MOST_TOKENS))
     habits = count_habits((example.sentences, example.references[0]) for example in counted)
     least = _POOL_FACTOR * summary_size
-    rows = next(
-        by_budget(_rows(validation, logits, habits, least), lambda r: len(r[1]), _MOST_ROWS)
+    rows = chain(
+        _rows(validation, logits, habits, least, seen=False),
+        _rows(training[: len(training_logits)], training_logits, habits, least, seen=True),
     )
-    features, targets, left_out = map(np.concatenate, zip(*rows, strict=True))
-    bounds = np.stack([features.min(0), features.max(0)])
+    taken = next(by_budget(rows, lambda own: len(own[1]), _MOST_ROWS), None)
+    if taken is None:
+        return None  # no document has a word
+    features, targets, left_out = map(np.concatenate, zip(*taken, strict=True))
+    bounds = np.stack([features.min(0), features.max(0)])[:, :-1].copy()
     return SetScorer(habits, np.array(least), bounds, *_train(features, targets, left_out))
