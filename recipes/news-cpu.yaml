@@ -6,6 +6,7 @@ set:
   - data.limit.validation=2000
   - labels.size=3
   - model.encoder=sentence-transformers/all-MiniLM-L6-v2
+  - model.revision=null
   - model.window=512
   - train.freeze=none
   - train.epochs=1
