@@ -102,7 +102,11 @@ def random_scorer(seed):
 
 @settings(max_examples=200)
 @given(
-    st.lists(st.tuples(LINES | st.text(max_size=9), st.floats(-30, 30) | st.just(np.nan))),
+    st.lists(
+        st.tuples(
+            LINES.map("kl mn {}".format) | st.text(max_size=9), st.floats(-30, 30) | st.just(np.nan)
+        )
+    ),
     st.sampled_from([("sentences", 1), ("sentences", 4), ("words", 9), ("ratio", 0.5)]),
     st.booleans(),
     st.booleans(),
@@ -126,8 +130,8 @@ def test_a_set_keeps_every_rule_of_a_summary(scored, length, block, varying, see
 
 
 def test_a_length_past_the_best_set_is_filled_by_score():
-    sentences = ["ab ab ab ab ab ab ab", "cd ef", "gh", "ij ij ij ij ij ij"]
-    scorer = Knows(["cd ef"])
+    sentences = ["ab ab ab ab ab ab ab", "cd ef cd ef cd ef", "gh", "ij ij ij ij ij ij"]
+    scorer = Knows(["cd ef cd ef cd ef gh"])  # "gh" would raise ROUGE, but is a fragment
     scorer.pool = 9
     policy, scores = Policy("sentences", 2, True, scorer), np.array([3.0, 0, 1, 2])
     assert select(sentences, scores, policy).ranked == [1, 0]

@@ -13,7 +13,9 @@ from pipeline.text.words import count_words, is_markup, is_unspaced, words
 
 Unit = Literal["sentences", "words", "ratio"]
 _POOL_SHARE, _MAX_POOL = 8, 256
-_MAX_POOLED_CHARACTERS = 2000  # only a list of sentences can hold a longer one
+# A fragment's few words would pay their way in ROUGE, and tell a reader nothing. The upper bound
+# keeps memory small where a list of sentences holds a whole text as one.
+_POOLED_WORDS = range(6, 400)
 
 
 @dataclass(frozen=True)
@@ -88,8 +90,7 @@ def ranking(sentences: Sequence[str], scores: np.ndarray) -> list[int]:
 def pool_of(sentences: Sequence[str], order: list[int], least: int) -> list[int]:
     """The sentences that a set may be drawn from."""
     size = max(least, min(len(order) // _POOL_SHARE, _MAX_POOL))
-    short = (index for index in order[:size] if len(sentences[index]) <= _MAX_POOLED_CHARACTERS)
-    return [index for index in short if words(sentences[index])]
+    return [index for index in order[:size] if len(words(sentences[index])) in _POOLED_WORDS]
 
 
 def select(sentences: Sequence[str], scores: np.ndarray, policy: Policy) -> Selection:
