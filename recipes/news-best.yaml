@@ -1,0 +1,17 @@
+about: The most accurate on news without a GPU. A head on the frozen encoder of bart-large-cnn.
+set:
+  - data.corpus=data/corpora/cnn_dailymail.yaml
+  - data.language=en
+  - data.limit.train=1000
+  - data.limit.validation=2000
+  - labels.size=3
+  # This encoder was itself tuned on all of CNN/DailyMail's training split.
+  - model.encoder=facebook/bart-large-cnn
+  - model.revision=null
+  - model.window=1024
+  - model.max_tokens=1024
+  - train.freeze=all
+  - train.epochs=2
+  - checkpoint.documents=null
+  - select.sets=auto
+  - select.block_trigrams=auto
