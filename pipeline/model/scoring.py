@@ -114,7 +114,3 @@ class Scorer:
             for row, document, part in zip(scores, documents, parts, strict=True):
                 row[document.read] = part.numpy()
         return scores
-
-
-def probabilities(logits: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(logits.astype(float) / 2)

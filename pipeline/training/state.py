@@ -19,9 +19,9 @@ from torch import Tensor
 from pipeline.disk import remove, replacing, write_json
 from pipeline.errors import UserError, note
 from pipeline.model.saved import WEIGHTS_FILE, save_weights
-from pipeline.model.scoring import probabilities
 from pipeline.model.source import CHECKPOINT_FILE
 from pipeline.stage import project_root
+from pipeline.text.sets import probabilities
 
 RUN_FILE = "run.json"
 _PUBLISHED = "published"
