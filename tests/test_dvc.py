@@ -127,7 +127,8 @@ def test_experiments_compare_and_leak_nothing_into_git(project):
     project.run("git", "reset", "--hard")
 
     project.run("dvc", "add", "data/own")
-    project.commit().run("dvc", "exp", "run", "--queue", "-n", "few", "-S", "train.steps=1")
+    untrained = ["-S", "train.steps=1", "-S", "select.sets=false"]  # sets would make up for it
+    project.commit().run("dvc", "exp", "run", "--queue", "-n", "few", *untrained)
     project.run("dvc", "exp", "run", "--run-all")
     project.run("dvc", "exp", "run", "--temp", "-n", "fewer", "-S", "data.limit.test=5")
     assert MARKER.encode() not in git_objects(project)
