@@ -138,6 +138,14 @@ def test_a_length_past_the_best_set_is_filled_by_score():
     assert select(sentences, scores, replace(policy, varying=True)).ranked == [1]
 
 
+def test_short_sentences_count_in_a_document_made_of_them():
+    sentences = ["Sales rose.", "Costs fell.", "We hired two.", "The board met to discuss it."]
+    scorer = Knows(["Sales rose.", "Costs fell."])
+    scorer.pool = 9
+    policy = Policy("sentences", 3, True, scorer, varying=True)
+    assert select(sentences, np.zeros(4), policy).chosen == [0, 1]
+
+
 def report(rng):
     """The reference is one to four sentences, which the document repeats in another order."""
     keys = [sentence(rng, key=True) for _ in range(rng.randint(1, 4))]

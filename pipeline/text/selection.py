@@ -13,9 +13,8 @@ from pipeline.text.words import count_words, is_markup, is_unspaced, words
 
 Unit = Literal["sentences", "words", "ratio"]
 _POOL_SHARE, _MAX_POOL = 8, 256
-# A fragment's few words would pay their way in ROUGE, and tell a reader nothing. The upper bound
-# keeps memory small where a list of sentences holds a whole text as one.
-_POOLED_WORDS = range(6, 400)
+_FRAGMENT_WORDS = 5
+_MAX_POOLED_WORDS = 400  # bounds memory where a list of sentences holds a whole text as one
 
 
 @dataclass(frozen=True)
@@ -90,7 +89,12 @@ def ranking(sentences: Sequence[str], scores: np.ndarray) -> list[int]:
 def pool_of(sentences: Sequence[str], order: list[int], least: int) -> list[int]:
     """The sentences that a set may be drawn from."""
     size = max(least, min(len(order) // _POOL_SHARE, _MAX_POOL))
-    return [index for index in order[:size] if len(words(sentences[index])) in _POOLED_WORDS]
+    lengths = np.array([len(words(sentence)) for sentence in sentences])
+    # A fragment's few words would pay their way in ROUGE and tell a reader nothing, unless short
+    # sentences are how the document is written.
+    terse = 2 * lengths[lengths <= _FRAGMENT_WORDS].sum() >= lengths.sum()
+    fewest = 1 if terse else _FRAGMENT_WORDS + 1
+    return [index for index in order[:size] if fewest <= lengths[index] < _MAX_POOLED_WORDS]
 
 
 def select(sentences: Sequence[str], scores: np.ndarray, policy: Policy) -> Selection:
