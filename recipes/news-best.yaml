@@ -2,7 +2,7 @@ about: The most accurate on news without a GPU. A head on the frozen encoder of 
 set:
   - data.corpus=data/corpora/cnn_dailymail.yaml
   - data.language=en
-  - data.limit.train=1000
+  - data.limit.train=1500
   - data.limit.validation=2000
   - labels.size=3
   # This encoder was itself tuned on all of CNN/DailyMail's training split.
@@ -13,5 +13,7 @@ set:
   - train.freeze=all
   - train.epochs=2
   - checkpoint.documents=null
+  # Sets gain from well-calibrated scores, which the loss shows better than ROUGE does.
+  - validate.metric=loss
   - select.sets=auto
   - select.block_trigrams=auto
