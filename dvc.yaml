@@ -14,21 +14,12 @@ stages:
       - ${data.corpus}
       - data/pretrained
       - pipeline/preprocess.py
-      - pipeline/__init__.py
-      - pipeline/chunks.py
-      - pipeline/disk.py
-      - pipeline/errors.py
-      - pipeline/orphans.py
-      - pipeline/params.py
-      - pipeline/stage.py
-      - pipeline/corpus
-      - pipeline/model/__init__.py
-      - pipeline/model/source.py
-      - pipeline/model/tokenizer.py
-      - pipeline/text/__init__.py
-      - pipeline/text/labels.py
-      - pipeline/text/sentences.py
-      - pipeline/text/words.py
+      - pipeline/preparing
+      - pipeline/stage
+      - extsum/common
+      - extsum/text
+      - extsum/scoring
+      - extsum/documents
 
   train:
     cmd: python -m pipeline.train
@@ -45,34 +36,14 @@ stages:
       - data/prepared/train.arrow
       - data/prepared/validation.arrow
       - pipeline/train.py
-      - pipeline/__init__.py
-      - pipeline/chunks.py
-      - pipeline/disk.py
-      - pipeline/errors.py
-      - pipeline/orphans.py
-      - pipeline/params.py
-      - pipeline/stage.py
-      - pipeline/corpus/__init__.py
-      - pipeline/corpus/prepared.py
-      - pipeline/model
-      - pipeline/report/__init__.py
-      - pipeline/report/tables.py
-      - pipeline/text/__init__.py
-      - pipeline/text/grams.py
-      - pipeline/text/rouge.py
-      - pipeline/text/selection.py
-      - pipeline/text/sets.py
-      - pipeline/text/words.py
-      - pipeline/training/__init__.py
-      - pipeline/training/loop.py
-      - pipeline/training/optimizer.py
-      - pipeline/training/plan.py
-      - pipeline/training/processes.py
-      - pipeline/training/ranking.py
-      - pipeline/training/state.py
-      - pipeline/training/statistics.py
-      - pipeline/training/stepper.py
-      - pipeline/training/validation.py
+      - pipeline/training
+      - pipeline/stage
+      - extsum/common
+      - extsum/text
+      - extsum/scoring
+      - extsum/networks
+      - extsum/selection
+      - extsum/metrics
 
   validate:
     cmd: python -m pipeline.validate
@@ -86,44 +57,16 @@ stages:
       - data/prepared/train.arrow
       - data/prepared/validation.arrow
       - pipeline/validate.py
-      - pipeline/__init__.py
-      - pipeline/chunks.py
-      - pipeline/disk.py
-      - pipeline/errors.py
-      - pipeline/orphans.py
-      - pipeline/params.py
-      - pipeline/stage.py
-      - pipeline/corpus/__init__.py
-      - pipeline/corpus/prepared.py
-      - pipeline/model/__init__.py
-      - pipeline/model/attention.py
-      - pipeline/model/batches.py
-      - pipeline/model/cache.py
-      - pipeline/model/dense.py
-      - pipeline/model/encoder.py
-      - pipeline/model/features.py
-      - pipeline/model/hardware.py
-      - pipeline/model/heads.py
-      - pipeline/model/network.py
-      - pipeline/model/saved.py
-      - pipeline/model/scoring.py
-      - pipeline/model/source.py
-      - pipeline/model/tokenizer.py
-      - pipeline/model/windows.py
-      - pipeline/report/__init__.py
-      - pipeline/report/card.py
-      - pipeline/text/__init__.py
-      - pipeline/text/grams.py
-      - pipeline/text/rouge.py
-      - pipeline/text/selection.py
-      - pipeline/text/sets.py
-      - pipeline/text/words.py
-      - pipeline/training/__init__.py
-      - pipeline/training/processes.py
-      - pipeline/training/set_fitting.py
-      - pipeline/training/state.py
-      - pipeline/training/tuning.py
-      - pipeline/training/validation.py
+      - pipeline/tuning
+      - pipeline/stage
+      - extsum/common
+      - extsum/text
+      - extsum/scoring
+      - extsum/networks
+      - extsum/selection
+      - extsum/metrics
+      - extsum/sets
+      - extsum/summarizer
 
   test:
     cmd: python -m pipeline.test
@@ -143,49 +86,17 @@ stages:
       - reports/curves/train.tsv
       - reports/curves/validation.tsv
       - pipeline/test.py
-      - pipeline/__init__.py
-      - pipeline/chunks.py
-      - pipeline/disk.py
-      - pipeline/errors.py
-      - pipeline/orphans.py
-      - pipeline/params.py
-      - pipeline/stage.py
-      - pipeline/summarizer.py
-      - pipeline/corpus/__init__.py
-      - pipeline/corpus/document.py
-      - pipeline/corpus/prepared.py
-      - pipeline/model/__init__.py
-      - pipeline/model/attention.py
-      - pipeline/model/batches.py
-      - pipeline/model/cache.py
-      - pipeline/model/dense.py
-      - pipeline/model/encoder.py
-      - pipeline/model/features.py
-      - pipeline/model/hardware.py
-      - pipeline/model/heads.py
-      - pipeline/model/network.py
-      - pipeline/model/saved.py
-      - pipeline/model/scoring.py
-      - pipeline/model/source.py
-      - pipeline/model/tokenizer.py
-      - pipeline/model/windows.py
-      - pipeline/report/__init__.py
-      - pipeline/report/evaluation.py
-      - pipeline/report/intervals.py
-      - pipeline/report/judging.py
-      - pipeline/report/page.html
-      - pipeline/report/page.py
-      - pipeline/report/tables.py
-      - pipeline/text/__init__.py
-      - pipeline/text/grams.py
-      - pipeline/text/rouge.py
-      - pipeline/text/selection.py
-      - pipeline/text/sentences.py
-      - pipeline/text/sets.py
-      - pipeline/text/words.py
-      - pipeline/training/__init__.py
-      - pipeline/training/processes.py
-      - pipeline/training/validation.py
+      - pipeline/evaluation
+      - pipeline/stage
+      - extsum/common
+      - extsum/text
+      - extsum/scoring
+      - extsum/networks
+      - extsum/selection
+      - extsum/metrics
+      - extsum/sets
+      - extsum/summarizer
+      - extsum/output
 
   summarize:
     cmd: python -m pipeline.summarize
@@ -196,45 +107,17 @@ stages:
       - models/best
       - ${summarize.input}
       - pipeline/summarize.py
-      - pipeline/__init__.py
-      - pipeline/chunks.py
-      - pipeline/disk.py
-      - pipeline/errors.py
-      - pipeline/orphans.py
-      - pipeline/params.py
-      - pipeline/stage.py
-      - pipeline/summarizer.py
-      - pipeline/corpus/__init__.py
-      - pipeline/corpus/columns.py
-      - pipeline/corpus/document.py
-      - pipeline/corpus/reader.py
-      - pipeline/corpus/streams.py
-      - pipeline/corpus/tables.py
-      - pipeline/model/__init__.py
-      - pipeline/model/attention.py
-      - pipeline/model/batches.py
-      - pipeline/model/cache.py
-      - pipeline/model/dense.py
-      - pipeline/model/encoder.py
-      - pipeline/model/features.py
-      - pipeline/model/hardware.py
-      - pipeline/model/heads.py
-      - pipeline/model/network.py
-      - pipeline/model/saved.py
-      - pipeline/model/scoring.py
-      - pipeline/model/source.py
-      - pipeline/model/tokenizer.py
-      - pipeline/model/windows.py
-      - pipeline/report/__init__.py
-      - pipeline/report/summaries.py
-      - pipeline/text/__init__.py
-      - pipeline/text/grams.py
-      - pipeline/text/selection.py
-      - pipeline/text/sentences.py
-      - pipeline/text/sets.py
-      - pipeline/text/words.py
-      - pipeline/training/__init__.py
-      - pipeline/training/processes.py
+      - pipeline/summarizing
+      - pipeline/stage
+      - extsum/common
+      - extsum/text
+      - extsum/scoring
+      - extsum/documents
+      - extsum/networks
+      - extsum/selection
+      - extsum/sets
+      - extsum/summarizer
+      - extsum/output
 
 plots:
   - Learning rate:

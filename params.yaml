@@ -1,3 +1,5 @@
+format: 3 # of this file; a key that is left out takes the value shown here
+
 data:
   corpus: data/corpora/aclsum.yaml # a file, a folder, or a descriptor under data/corpora/
   language: en # ISO 639 code; sets the sentence splitter and the stemmer

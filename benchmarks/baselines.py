@@ -14,16 +14,16 @@ from sumy.nlp.stemmers import Stemmer
 from sumy.summarizers.lex_rank import LexRankSummarizer
 from sumy.utils import get_stop_words
 
-from pipeline.corpus.prepared import read_split
-from pipeline.disk import read_json
-from pipeline.errors import UserError, plain_errors
-from pipeline.report.evaluation import SCORE_HEADER, score_cells
-from pipeline.report.intervals import interval, mean
-from pipeline.report.tables import aligned
-from pipeline.stage import PREPARED, RESULTS, SETUP_FILE
-from pipeline.text.rouge import F1, from_line, rouge
-from pipeline.text.selection import ranking
-from pipeline.text.words import count_words, words
+from extsum.common.disk import read_json
+from extsum.common.errors import UserError, plain_errors
+from extsum.metrics.intervals import interval, mean
+from extsum.metrics.rouge import F1, from_line, rouge
+from extsum.metrics.tables import aligned
+from extsum.selection.select import ranking
+from extsum.text.words import count_words, words
+from pipeline.evaluation.figures import SCORE_HEADER, score_cells
+from pipeline.stage.prepared import read_split
+from pipeline.stage.stage import PREPARED, RESULTS, SETUP_FILE
 
 
 def lexrank(sentences: list[str], language: str) -> np.ndarray:

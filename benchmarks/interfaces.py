@@ -12,20 +12,20 @@ import tempfile
 import time
 from pathlib import Path
 
-from pipeline.params import load_params
-from pipeline.report.tables import aligned
+from extsum.metrics.tables import aligned
+from pipeline.stage.params import load_params
 
 READ = """
 from pathlib import Path
-from pipeline.corpus.columns import Wanted
-from pipeline.corpus.reader import Reader
+from extsum.documents.columns import Wanted
+from extsum.documents.reader import Reader
 texts = [document.text for document in Reader(Path(sys.argv[1]), Wanted.unlabelled())]
 """
 API = f"""{READ}
-from pipeline import Summarizer
+from extsum import Summarizer
 Summarizer.load("models/best").summarize_many(texts)
 """
-COMMAND = "from pipeline.cli import main; sys.argv.insert(1, 'summarize'); main()"
+COMMAND = "from extsum.cli.main import main; sys.argv.insert(1, 'summarize'); main()"
 STAGE = "import runpy; runpy.run_module('pipeline.{}', run_name='__main__')"
 LOAD = """
 import torch, tokenizers, safetensors.torch
@@ -35,7 +35,7 @@ tokenizers.Tokenizer.from_file("models/best/tokenizer.json")
 # Wraps the one place where the encoder runs in scoring.
 ENCODER_CLOCK = """
 import atexit, time
-from pipeline.model.scoring import Scorer
+from extsum.networks.scorer import Scorer
 encode, spent = Scorer._encode, [0]
 def timed(*arguments):
     began = time.perf_counter()
@@ -48,7 +48,7 @@ atexit.register(lambda: open("inner", "w").write(str(spent[0])))
 TOKENIZER = """
 import time, tokenizers
 from pathlib import Path
-from pipeline.corpus.prepared import read_split
+from pipeline.stage.prepared import read_split
 tokenizer, spent = tokenizers.Tokenizer.from_file("data/prepared/setup/tokenizer.json"), 0
 for split in ("train", "validation", "test"):
     texts = [" ".join(e.sentences) for e in read_split(Path("data/prepared"), split)]

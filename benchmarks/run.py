@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.worker import DEFAULTS
-from pipeline.corpus.document import joined
-from pipeline.corpus.sources import open_corpus
-from pipeline.errors import plain_errors
-from pipeline.model.hardware import choose, cpu_has
-from pipeline.model.source import quiet_transformers
-from pipeline.report.tables import aligned
+from extsum.common.errors import plain_errors
+from extsum.documents.document import joined
+from extsum.metrics.tables import aligned
+from extsum.networks.hardware import choose, cpu_has
+from extsum.scoring.source import quiet_transformers
+from pipeline.preparing.sources import open_corpus
 
 # The hub id, then layers and width for when the weights are random.
 ENCODERS = {

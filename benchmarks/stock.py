@@ -11,11 +11,11 @@ import torch
 import torch.nn.functional as F
 from torch.nn.utils.rnn import pad_sequence
 
-from pipeline.model.batches import outline
-from pipeline.model.source import quiet_transformers
-from pipeline.model.windows import Windowed, lay_out
-from pipeline.text.selection import select
-from pipeline.text.sentences import split
+from extsum.networks.batches import head_inputs
+from extsum.scoring.source import quiet_transformers
+from extsum.scoring.windows import Windowed, lay_out
+from extsum.selection.select import select
+from extsum.text.sentences import split
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Stock:
         owners = torch.from_numpy(owners[owners >= 0]).to(self.device)
         hidden = torch.cat(states)[pooled].float()
         sums = hidden.new_zeros(firsts[-1], hidden.shape[1]).index_add(0, owners, hidden)
-        return self.head(sums / owners.bincount()[:, None], outline(documents, self.device))
+        return self.head(sums / owners.bincount()[:, None], head_inputs(documents, self.device))
 
     def trainer(self):
         weights = [*self.encoder.train().parameters(), *self.head.train().parameters()]

@@ -11,19 +11,19 @@ import numpy as np
 import torch
 
 from benchmarks.stock import WAYS, Stock
-from pipeline.model.hardware import choose, keep_freed_memory
-from pipeline.model.heads import Head
-from pipeline.model.network import Model
-from pipeline.model.pretrained import pretrained_encoder
-from pipeline.model.scoring import Scorer
-from pipeline.model.source import Setup, fetch_tokenizer, quiet_transformers
-from pipeline.model.windows import lay_out
-from pipeline.params import load_params
-from pipeline.summarizer import Summarizer
-from pipeline.text.selection import Policy
-from pipeline.text.sentences import split
+from extsum.networks.hardware import choose, keep_freed_memory
+from extsum.networks.heads import Head
+from extsum.networks.network import Model
+from extsum.networks.scorer import Scorer
+from extsum.scoring.source import Setup, fetch_tokenizer, quiet_transformers
+from extsum.scoring.windows import lay_out
+from extsum.selection.select import Policy
+from extsum.summarizer.api import Summarizer
+from extsum.text.sentences import split
+from pipeline.stage.params import load_params
+from pipeline.stage.processes import ProcessGroup
 from pipeline.training.optimizer import Optimizer
-from pipeline.training.processes import Group
+from pipeline.training.pretrained import pretrained_encoder
 from pipeline.training.stepper import Stepper
 
 DEFAULTS = load_params(Path(__file__).parent.parent / "params.yaml")
@@ -71,7 +71,9 @@ def ours(job, params, tokenizer, head, hardware):
     if job["work"] == "train":
         optimizer = Optimizer(model, DEFAULTS["train"], hardware)
         optimizer.set_rate(0.1, 1)
-        stepper = Stepper(model, optimizer, hardware, Group(DEFAULTS["runtime"]), recompute=False)
+        stepper = Stepper(
+            model, optimizer, hardware, ProcessGroup(DEFAULTS["runtime"]), recompute=False
+        )
         return lambda examples: stepper.step(stepper.prepare(examples))
     summarizer = Summarizer(Scorer(model, hardware), POLICY)
 

@@ -2,14 +2,23 @@
 
 from pathlib import Path
 
-from pipeline.corpus.preparing import Preparer, summary_size, write_splits
-from pipeline.corpus.sources import open_corpus
-from pipeline.corpus.splits import Splits
-from pipeline.disk import replacing, write_json, write_text
-from pipeline.errors import UserError, note
-from pipeline.model.source import TOKENIZER_FILE, Setup, fetch_tokenizer
-from pipeline.params import DataParams, LabelParams, ModelParams
-from pipeline.stage import PREPARED, REPORTS, SETUP_FILE, Stage, cores, keep_out_of_git, run_stage
+from extsum.common.disk import replacing, write_json, write_text
+from extsum.common.errors import UserError, note
+from extsum.scoring.params import ModelParams
+from extsum.scoring.source import TOKENIZER_FILE, Setup, fetch_tokenizer
+from pipeline.preparing.params import DataParams, LabelParams
+from pipeline.preparing.preparer import Preparer, summary_size, write_splits
+from pipeline.preparing.sources import open_corpus
+from pipeline.preparing.splits import Splits
+from pipeline.stage.stage import (
+    PREPARED,
+    REPORTS,
+    SETUP_FILE,
+    Stage,
+    cores,
+    keep_out_of_git,
+    run_stage,
+)
 
 
 def _check_encoder_folder(name: str) -> None:

@@ -6,33 +6,33 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from pipeline.corpus.columns import Wanted
-from pipeline.corpus.document import Document
-from pipeline.corpus.reader import Reader
-from pipeline.disk import replacing
-from pipeline.errors import note
-from pipeline.model.saved import load_model
-from pipeline.model.scoring import Scorer
-from pipeline.params import SelectParams, SummarizeParams
-from pipeline.report.summaries import as_json_line, as_text
-from pipeline.stage import BEST, RESULTS, Stage, keep_out_of_git
-from pipeline.summarizer import Summarizer, text_size
-from pipeline.text.selection import resolve
-from pipeline.training.processes import Group, run_group
+from extsum.common.disk import replacing
+from extsum.common.errors import note
+from extsum.documents.columns import Wanted
+from extsum.documents.document import Document
+from extsum.documents.reader import Reader
+from extsum.networks.saved import load_model
+from extsum.networks.scorer import Scorer
+from extsum.output.summaries import as_json_line, as_text
+from extsum.summarizer.api import Summarizer, text_size
+from extsum.summarizer.request import Request, SelectParams
+from pipeline.stage.processes import ProcessGroup, run_group
+from pipeline.stage.stage import BEST, RESULTS, Stage, keep_out_of_git
+from pipeline.summarizing.params import SummarizeParams
 
 _SHOWN = 3
 
 
-def summarize(stage: Stage, group: Group) -> None:
+def summarize(stage: Stage, group: ProcessGroup) -> None:
     params = stage.params(SummarizeParams)
     keep_out_of_git(params.input)
     documents = Reader(Path(params.input), Wanted.unlabelled(params.text_column, params.id_column))
     model, tuned = load_model(BEST)
     scorer = Scorer(model, group.hardware(params.precision))
-    summarizer = Summarizer(scorer, resolve(stage.params(SelectParams), tuned))
+    summarizer = Summarizer(scorer, stage.params(SelectParams).policy(tuned))
 
     def work(mine: Sequence[Document]) -> list[tuple[str, str]]:
-        summaries = summarizer.summarize_batch([d.text for d in mine], summarizer.policy)
+        summaries = summarizer.summarize_batch([d.text for d in mine], Request())
         return [
             (as_text(document.id, summary), as_json_line(document.id, summary, all_scores=False))
             for document, summary in zip(mine, summaries, strict=True)

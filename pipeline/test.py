@@ -4,23 +4,24 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from pipeline.corpus.prepared import Example, read_split
-from pipeline.disk import replacing, write_json, write_text
-from pipeline.errors import note
-from pipeline.model.saved import load_model
-from pipeline.model.scoring import Scorer
-from pipeline.params import SelectParams, TestParams
-from pipeline.report import evaluation
-from pipeline.report.judging import TRAITS, Judge, Outcome
-from pipeline.report.page import Chart, Shown, render
-from pipeline.report.tables import aligned, read_tsv, write_tsv
-from pipeline.stage import BEST, PREPARED, REPORTS, RESULTS, Stage
-from pipeline.summarizer import Summary
-from pipeline.text.rouge import F1, to_line
-from pipeline.text.selection import Policy, resolve
-from pipeline.text.sentences import split
-from pipeline.training.processes import Group, run_group
-from pipeline.training.validation import score_examples
+from extsum.common.disk import replacing, write_json, write_text
+from extsum.common.errors import note
+from extsum.metrics.rouge import F1, to_line
+from extsum.metrics.tables import aligned, read_tsv, write_tsv
+from extsum.networks.saved import load_model
+from extsum.networks.scorer import Scorer
+from extsum.output.page import Chart, Shown, render
+from extsum.selection.select import Policy
+from extsum.summarizer.request import SelectParams
+from extsum.summarizer.summary import Summary
+from extsum.text.sentences import split
+from pipeline.evaluation import figures
+from pipeline.evaluation.judging import TRAITS, Judge, Outcome
+from pipeline.evaluation.params import TestParams
+from pipeline.stage.prepared import Example, read_split
+from pipeline.stage.processes import ProcessGroup, run_group
+from pipeline.stage.stage import BEST, PREPARED, REPORTS, RESULTS, Stage
+from pipeline.stage.validation import score_examples
 
 
 def _write_lines(path: Path, lines: Iterable[str]) -> None:
@@ -67,16 +68,16 @@ def _samples(
 
 def _tables(found: dict[str, Any]) -> dict[str, list[list[object]]]:
     over = f"the mean of {len(found['sets'])} sets" if "sets" in found else "all documents"
-    tables = {f"F1 with 95% intervals, over {over}": evaluation.score_rows(found)}
+    tables = {f"F1 with 95% intervals, over {over}": figures.score_rows(found)}
     for name, own in found.get("sets", {}).items():
-        tables[f"{name}: {own['documents']:,} documents"] = evaluation.score_rows(own)
+        tables[f"{name}: {own['documents']:,} documents"] = figures.score_rows(own)
     return tables
 
 
-def test(stage: Stage, group: Group) -> None:
+def test(stage: Stage, group: ProcessGroup) -> None:
     params = stage.params(TestParams)
     model, tuned = load_model(BEST)
-    policy, language = resolve(stage.params(SelectParams), tuned), model.setup.language
+    policy, language = stage.params(SelectParams).policy(tuned), model.setup.language
     examples = read_split(PREPARED, "test")
     scorer = Scorer(model, group.hardware(params.precision), group.cache())
     judge = Judge(policy, language, params.limited_recall)
@@ -84,7 +85,7 @@ def test(stage: Stage, group: Group) -> None:
     if not group.leader:
         return
 
-    found, positions = evaluation.details(outcomes), evaluation.positions(outcomes)
+    found, positions = figures.details(outcomes), figures.positions(outcomes)
     tables, about = (
         _tables(found),
         f"{len(examples):,} documents of {model.setup.corpus}; {policy}.",
@@ -103,8 +104,8 @@ def test(stage: Stage, group: Group) -> None:
         page = render("Test report", about, samples, all_tables, _charts(positions))
         write_text(folder / "report.html", "".join(page))
     write_tsv(REPORTS / "positions.tsv", positions)
-    write_tsv(REPORTS / "scores.tsv", evaluation.document_rows(outcomes))
-    write_json(REPORTS / "test.json", evaluation.headline(found))
+    write_tsv(REPORTS / "scores.tsv", figures.document_rows(outcomes))
+    write_json(REPORTS / "test.json", figures.headline(found))
     note("\n".join([about, *(f"{name}\n{aligned(rows)}" for name, rows in tables.items())]))
     note(f"More in {RESULTS / 'test' / 'report.html'}")
 

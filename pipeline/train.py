@@ -8,21 +8,21 @@ from typing import Any
 
 import torch
 
-from pipeline import __version__
-from pipeline.corpus.prepared import read_split
-from pipeline.disk import digest, read_json, replacing, write_json
-from pipeline.errors import UserError, note
-from pipeline.model.network import Model
-from pipeline.model.pretrained import pretrained_encoder, scratch_encoder
-from pipeline.model.saved import FROZEN_FILE, load_model, save_settings, save_weights
-from pipeline.model.source import TOKENIZER_FILE, Setup, is_extsum_model
-from pipeline.model.tokenizer import Tokenizer
-from pipeline.params import CheckpointParams, ModelParams, TrainParams
-from pipeline.report.tables import write_tsv
-from pipeline.stage import CHECKPOINTS, PREPARED, REPORTS, SETUP_FILE, Stage, project_root
-from pipeline.text.selection import Policy
+from extsum.common.disk import digest, read_json, replacing, write_json
+from extsum.common.errors import UserError, note
+from extsum.metrics.tables import write_tsv
+from extsum.networks.network import Model
+from extsum.networks.saved import FROZEN_FILE, load_model, save_settings, save_weights
+from extsum.scoring.params import ModelParams
+from extsum.scoring.source import TOKENIZER_FILE, Setup, is_extsum_model
+from extsum.scoring.tokenizer import Tokenizer
+from extsum.selection.select import Policy
+from pipeline.stage.prepared import read_split
+from pipeline.stage.processes import ProcessGroup, run_group
+from pipeline.stage.stage import CHECKPOINTS, PREPARED, REPORTS, SETUP_FILE, Stage, project_root
 from pipeline.training.loop import Trainer
-from pipeline.training.processes import Group, run_group
+from pipeline.training.params import CheckpointParams, TrainParams
+from pipeline.training.pretrained import pretrained_encoder, scratch_encoder
 from pipeline.training.state import RUN_FILE, RunFolder
 
 
@@ -43,7 +43,7 @@ def _new_model(params: ModelParams) -> Model:
 def _record(trainer: Trainer) -> dict[str, Any]:
     """What it takes to know how the checkpoints came about."""
     model, device = trainer.model, trainer.hardware.device
-    libraries = {name: version(name) for name in ("torch", "transformers", "tokenizers")}
+    libraries = {name: version(name) for name in ("extsum", "torch", "transformers", "tokenizers")}
     return {
         "params": {
             "model": model.params.model_dump(),
@@ -57,7 +57,7 @@ def _record(trainer: Trainer) -> dict[str, Any]:
             "head": sum(weight.numel() for weight in model.head.parameters()),
             "trainable": sum(weight.numel() for weight in model.weights(trainable=True).values()),
         },
-        "versions": {"extsum": __version__, **libraries},
+        "versions": libraries,
         "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
         "precision": trainer.hardware.precision,
         "encoder_commit": model.setup.encoder_commit,
@@ -88,7 +88,7 @@ def _publish(trainer: Trainer) -> None:
     write_json(REPORTS / "train.json", report)
 
 
-def train(stage: Stage, group: Group) -> None:
+def train(stage: Stage, group: ProcessGroup) -> None:
     model_params, params = stage.params(ModelParams), stage.params(TrainParams)
     checkpoint, hardware = stage.params(CheckpointParams), group.hardware(params.precision)
     training = [example for example in read_split(PREPARED, "train") if len(example.tokens.ids)]

@@ -6,20 +6,21 @@ from pathlib import Path
 from safetensors.torch import load_file
 from torch import Tensor
 
-from pipeline.corpus.prepared import read_split
-from pipeline.disk import read_json, replacing, write_json, write_text
-from pipeline.errors import UserError, note
-from pipeline.model.saved import WEIGHTS_FILE, load_model, save_settings, save_weights, set_weights
-from pipeline.model.scoring import Scorer
-from pipeline.params import SelectParams, ValidateParams
-from pipeline.report.card import model_card
-from pipeline.stage import BEST, CHECKPOINTS, PREPARED, REPORTS, Stage
-from pipeline.text.rouge import KINDS
-from pipeline.training.processes import Group, run_group
-from pipeline.training.set_fitting import fit_sets, top_up
+from extsum.common.disk import read_json, replacing, write_json, write_text
+from extsum.common.errors import UserError, note
+from extsum.metrics.rouge import KINDS
+from extsum.networks.saved import WEIGHTS_FILE, load_model, save_settings, save_weights, set_weights
+from extsum.networks.scorer import Scorer
+from extsum.summarizer.request import SelectParams
+from pipeline.stage.prepared import read_split
+from pipeline.stage.processes import ProcessGroup, run_group
+from pipeline.stage.stage import BEST, CHECKPOINTS, PREPARED, REPORTS, Stage
+from pipeline.stage.validation import logits_of, measure, merit
 from pipeline.training.state import RUN_FILE, RunFolder
-from pipeline.training.tuning import tune
-from pipeline.training.validation import logits_of, measure, merit
+from pipeline.tuning.card import model_card
+from pipeline.tuning.lengths import tune
+from pipeline.tuning.params import ValidateParams
+from pipeline.tuning.set_fitting import fit_sets, top_up
 
 
 def _candidates(folders: list[Path], average: bool) -> Iterator[tuple[str, dict[str, Tensor]]]:
@@ -33,7 +34,7 @@ def _candidates(folders: list[Path], average: bool) -> Iterator[tuple[str, dict[
         yield "average", {name: tensor / len(folders) for name, tensor in total.items()}
 
 
-def validate(stage: Stage, group: Group) -> None:
+def validate(stage: Stage, group: ProcessGroup) -> None:
     params, select = stage.params(ValidateParams), stage.params(SelectParams)
     folders = sorted(CHECKPOINTS.glob("step-*"), key=lambda path: int(path.name[5:]))
     if not folders:

@@ -50,7 +50,7 @@ def done(tmp_path, finished):
 
 @pytest.fixture(scope="session")
 def summarizer(finished):
-    from pipeline import Summarizer
+    from extsum import Summarizer
 
     return Summarizer.load(finished.root / "models/best", device="cpu", precision="fp32")
 

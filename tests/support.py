@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from pipeline.params import load_params
+from pipeline.stage.params import load_params
 
 REPO = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
@@ -184,13 +184,13 @@ class Project:
 
     def stage(self, name):
         """Run a stage in this process, which spares the imports."""
-        from pipeline.stage import Stage
-        from pipeline.training.processes import Group
+        from pipeline.stage.processes import ProcessGroup
+        from pipeline.stage.stage import Stage
 
         work = getattr(importlib.import_module(f"pipeline.{name}"), name)
         with contextlib.chdir(self.root):
             stage = Stage(name)
-            work(stage) if name == "preprocess" else work(stage, Group(stage.runtime))
+            work(stage) if name == "preprocess" else work(stage, ProcessGroup(stage.runtime))
         return self
 
     def repro(self, *targets):

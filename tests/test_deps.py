@@ -12,8 +12,9 @@ import pytest
 import yaml
 from support import REPO
 
-from pipeline.params import SECTIONS, Section
-from pipeline.stage import Stage
+from extsum.common.settings import Section
+from pipeline.stage.params import SECTIONS
+from pipeline.stage.stage import Stage
 
 STAGES = yaml.safe_load((REPO / "dvc.yaml").read_text())["stages"]
 

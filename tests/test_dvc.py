@@ -12,7 +12,7 @@ from moto.server import ThreadedMotoServer
 from support import MARKER, Project, files_of, wait_for, write_corpus
 from test_resume import gone
 
-from pipeline import Summarizer
+from extsum import Summarizer
 
 ALL = {"preprocess", "train", "validate", "test", "summarize"}
 AFTER_TRAINING = {"validate", "test", "summarize"}

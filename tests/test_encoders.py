@@ -7,16 +7,16 @@ import torch.nn.functional as F
 import transformers
 from support import defaults
 
-from pipeline.errors import UserError
-from pipeline.model.attention import Spans, attend_each, attend_together
-from pipeline.model.encoder import BertEncoder
-from pipeline.model.hardware import choose, cpu_has
-from pipeline.model.network import Model, sentence_vectors
-from pipeline.model.pretrained import adopt, pretrained_encoder
-from pipeline.model.saved import WEIGHTS_FILE, load_model, save_settings, save_weights
-from pipeline.model.scoring import Scorer
-from pipeline.model.source import Setup, fetch_tokenizer
-from pipeline.text.selection import Policy
+from extsum.common.errors import UserError
+from extsum.networks.attention import Spans, attend_each, attend_together
+from extsum.networks.encoder import BertEncoder
+from extsum.networks.hardware import choose, cpu_has
+from extsum.networks.network import Model, sentence_vectors
+from extsum.networks.saved import WEIGHTS_FILE, load_model, save_settings, save_weights
+from extsum.networks.scorer import Scorer
+from extsum.scoring.source import Setup, fetch_tokenizer
+from extsum.selection.select import Policy
+from pipeline.training.pretrained import adopt, pretrained_encoder
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 FAMILIES = [

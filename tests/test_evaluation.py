@@ -11,12 +11,12 @@ from rouge_score.rouge_scorer import RougeScorer
 from safetensors.torch import load_file, save_file
 from support import MARKER, files_of, paper, write_rows
 
-from pipeline.corpus.prepared import read_split
-from pipeline.model.cache import Cache
-from pipeline.model.hardware import cpu_has
-from pipeline.model.scoring import Scorer
-from pipeline.report.intervals import interval, mean
-from pipeline.text.rouge import KINDS
+from extsum.metrics.intervals import interval, mean
+from extsum.metrics.rouge import KINDS
+from extsum.networks.cache import Cache
+from extsum.networks.hardware import cpu_has
+from extsum.networks.scorer import Scorer
+from pipeline.stage.prepared import read_split
 
 
 def lines(project, name):

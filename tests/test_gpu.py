@@ -2,7 +2,7 @@ import pytest
 import torch
 from test_resume import fail_at
 
-from pipeline import Summarizer
+from extsum import Summarizer
 from pipeline.training.stepper import Stepper
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.errors import UserError
-from pipeline.text import labels
+from extsum.common.errors import UserError
+from pipeline.preparing import labels
 
 SENTENCE = st.lists(st.sampled_from("abcdefgh"), max_size=7)
 DOCUMENT = st.lists(SENTENCE, max_size=8)

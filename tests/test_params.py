@@ -3,9 +3,9 @@ import re
 import pytest
 from support import REPO, Project
 
-from pipeline.errors import UserError
-from pipeline.params import load_params
-from pipeline.project.recipes import read_recipe, with_overrides
+from extsum.common.errors import UserError
+from extsum.project.recipes import read_recipe, with_overrides
+from pipeline.stage.params import load_params
 
 TEXT = (REPO / "params.yaml").read_text()
 
@@ -31,7 +31,6 @@ def test_every_setting_has_a_comment():
         ({"train__head_lr": float("inf")}, "train.head_lr is inf"),
         ({"model__pooling": "cls"}, "model: pooling: cls needs markers: true"),
         ({"select__words": 9, "select__ratio": 0.1}, "select: set words or ratio, not both"),
-        ({"validate": {"metric": "loss"}}, "validate.average: is missing"),
     ],
 )
 def test_a_bad_setting_is_named(tmp_path, change, message):

@@ -10,10 +10,10 @@ import pytest
 import torch
 from support import defaults, write_rows
 
-from pipeline.corpus.columns import Wanted
-from pipeline.corpus.reader import Reader
-from pipeline.errors import UserError
-from pipeline.text.sentences import MAX_CHARACTERS
+from extsum.common.errors import UserError
+from extsum.documents.columns import Wanted
+from extsum.documents.reader import Reader
+from extsum.text.sentences import MAX_CHARACTERS
 
 ROWS = [
     ["007", 'Größe, "quoted"; and\ttabbed.\nA second line.', "Short."],

@@ -12,7 +12,7 @@ import pytest
 import torch
 from support import files_of, wait_for
 
-from pipeline.errors import UserError, plain_errors
+from extsum.common.errors import UserError, plain_errors
 from pipeline.training import state
 from pipeline.training.stepper import Stepper
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 from support import Project
 
-from pipeline.text.rouge import F1, KINDS, from_line, rouge, to_line
+from extsum.metrics.rouge import F1, KINDS, from_line, rouge, to_line
 
 WORD = st.sampled_from(["running", "Runs", "cats", "the", "was", "U.S.", "don't", "a_b", "3.5"])
 NOISE = st.text(string.printable.replace("\n", ""), max_size=8)
@@ -64,4 +64,4 @@ def test_light_commands_import_no_torch(tmp_path, arguments):
     project = Project(tmp_path)
     project.env["PYTHONPROFILEIMPORTTIME"] = "1"
     imported = project.run("extsum", *arguments).stderr
-    assert "pipeline.cli" in imported and " torch" not in imported
+    assert "extsum.cli.main" in imported and " torch" not in imported

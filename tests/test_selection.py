@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from pipeline.report.judging import to_length
-from pipeline.text.selection import Policy, select
-from pipeline.text.words import count_words
+from extsum.selection.select import Policy, select
+from extsum.text.words import count_words
+from pipeline.evaluation.judging import to_length
 
 SENTENCES = [
     "The dam broke at noon.",

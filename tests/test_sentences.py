@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.errors import UserError
-from pipeline.text.sentences import MAX_CHARACTERS, split, split_reference
-from pipeline.text.words import count_words
+from extsum.common.errors import UserError
+from extsum.text.sentences import MAX_CHARACTERS, split, split_reference
+from extsum.text.words import count_words
 
 PROSE = [
     "Dr. Okafor of the U.S. Geological Survey measured the river at 3.5 metres on Monday.",

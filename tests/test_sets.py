@@ -13,12 +13,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import WORDS, Project, sentence, write_rows
 
-from pipeline import Summarizer
-from pipeline.errors import UserError
-from pipeline.text.grams import GAP, Grams, count_habits
-from pipeline.text.selection import Policy, select, trigrams
-from pipeline.text.sets import Pool, SetScorer, best_set
-from pipeline.text.words import count_words, words
+from extsum import Summarizer
+from extsum.common.errors import UserError
+from extsum.selection.select import Policy, select, trigrams
+from extsum.sets.ngrams import GAP, Grams, count_habits
+from extsum.sets.scorer import Pool, SetScorer, best_set
+from extsum.text.words import count_words, words
 
 LINES = st.lists(st.sampled_from(["ab", "cd", "ef", "gh", "ij"]), min_size=1, max_size=7).map(
     " ".join

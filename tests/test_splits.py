@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 from support import REPO, Project, defaults, write_rows
 
-from pipeline.corpus.prepared import read_split
-from pipeline.corpus.sources import open_corpus
-from pipeline.corpus.splits import Splits, set_name
-from pipeline.errors import UserError
+from extsum.common.errors import UserError
+from pipeline.preparing.sources import open_corpus
+from pipeline.preparing.splits import Splits, set_name
+from pipeline.stage.prepared import read_split
 
 
 def rows(numbers, **more):

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from support import Project, paper, sentence, write_rows
 from test_sentences import TEXTS
 
-from pipeline import Summarizer, UserError
-from pipeline.model.saved import FORMAT
-from pipeline.text.sets import Pool
+from extsum import Summarizer, UserError
+from extsum.networks.saved import FORMAT
+from extsum.sets.scorer import Pool
 
 RNG = random.Random(7)
 PAPERS = [paper(RNG, number) for number in range(3)]

@@ -13,8 +13,8 @@ from safetensors.torch import load_file
 from support import defaults, sentence
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from pipeline import Summarizer
-from pipeline.errors import UserError
+from extsum import Summarizer
+from extsum.common.errors import UserError
 from pipeline.training.optimizer import rate_factor
 from pipeline.training.plan import Plan
 from pipeline.training.ranking import Ranking

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import defaults
 
-from pipeline.model.features import features
-from pipeline.model.tokenizer import Tokens
-from pipeline.model.windows import lay_out
+from extsum.scoring.features import features
+from extsum.scoring.tokenizer import Tokens
+from extsum.scoring.windows import lay_out
 
 CLS, SEP = -1, -2
 BASE = defaults("model", window=16)

@@ -1,1 +1,1 @@
-"""The training loop and what it needs: schedule, checkpoints, statistics, processes."""
+"""The train stage's work: the loop, its schedule, its state and its statistics."""

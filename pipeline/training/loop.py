@@ -10,23 +10,23 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from pipeline.corpus.prepared import Example
-from pipeline.errors import UserError
-from pipeline.model.hardware import Hardware
-from pipeline.model.network import Model
-from pipeline.model.saved import set_weights
-from pipeline.model.scoring import Scorer
-from pipeline.model.windows import cost
-from pipeline.params import CheckpointParams, TrainParams
-from pipeline.text.selection import Policy, select
+from extsum.common.errors import UserError
+from extsum.networks.hardware import Hardware
+from extsum.networks.network import Model
+from extsum.networks.saved import set_weights
+from extsum.networks.scorer import Scorer
+from extsum.scoring.windows import cost
+from extsum.selection.select import Policy, select
+from pipeline.stage.prepared import Example
+from pipeline.stage.processes import ProcessGroup
+from pipeline.stage.validation import logits_of, measure, merit
 from pipeline.training.optimizer import Optimizer, rate_factor
+from pipeline.training.params import CheckpointParams, TrainParams
 from pipeline.training.plan import Plan
-from pipeline.training.processes import Group
 from pipeline.training.ranking import Ranking
 from pipeline.training.state import RunFolder
 from pipeline.training.statistics import Reporter, Totals
 from pipeline.training.stepper import Batch, Stepper
-from pipeline.training.validation import logits_of, measure, merit
 
 # A kill may cost this long, or this many times what a save takes, whichever is more.
 _RISKED_SECONDS, _RISKED_SAVES = 10, 20
@@ -53,7 +53,7 @@ class Trainer:
     checkpoint: CheckpointParams
     policy: Policy
     hardware: Hardware
-    group: Group
+    group: ProcessGroup
     folder: RunFolder
     recompute: bool
 

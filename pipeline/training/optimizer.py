@@ -5,9 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from pipeline.model.hardware import Hardware
-from pipeline.model.network import Model
-from pipeline.params import TrainParams
+from extsum.networks.hardware import Hardware
+from extsum.networks.network import Model
+from pipeline.training.params import TrainParams
 
 _KINDS: dict[str, Any] = {
     "adamw": torch.optim.AdamW,

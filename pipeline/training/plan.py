@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pipeline.chunks import by_budget
-from pipeline.params import TrainParams
+from extsum.common.chunks import by_budget
+from pipeline.training.params import TrainParams
 
 _AUTO_EPOCHS, _AUTO_STEPS = 3, 300
 _SORTED_TOGETHER = 100  # steps; sorting a whole epoch would give the same steps in each

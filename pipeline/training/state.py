@@ -16,12 +16,12 @@ from filelock import FileLock, Timeout
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from pipeline.disk import remove, replacing, write_json
-from pipeline.errors import UserError, note
-from pipeline.model.saved import WEIGHTS_FILE, save_weights
-from pipeline.model.source import CHECKPOINT_FILE
-from pipeline.stage import project_root
-from pipeline.text.sets import probabilities
+from extsum.common.disk import remove, replacing, write_json
+from extsum.common.errors import UserError, note
+from extsum.networks.saved import WEIGHTS_FILE, save_weights
+from extsum.scoring.source import CHECKPOINT_FILE
+from extsum.sets.scorer import probabilities
+from pipeline.stage.stage import project_root
 
 RUN_FILE = "run.json"
 _PUBLISHED = "published"

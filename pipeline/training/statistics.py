@@ -8,7 +8,7 @@ from pathlib import Path
 from torch import nn
 from tqdm import tqdm
 
-from pipeline.errors import note
+from extsum.common.errors import note
 
 
 @dataclass(frozen=True)

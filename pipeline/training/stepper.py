@@ -12,17 +12,17 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.nn.parallel import DistributedDataParallel
 
-from pipeline.chunks import by_budget
-from pipeline.errors import UserError
-from pipeline.model.batches import Outline, Tokenized, outline, to_device
-from pipeline.model.encoder import StockEncoder
-from pipeline.model.hardware import Hardware
-from pipeline.model.network import Model
-from pipeline.model.scoring import Scorer
-from pipeline.model.tokenizer import Tokens
-from pipeline.model.windows import Windowed
+from extsum.common.chunks import by_budget
+from extsum.common.errors import UserError
+from extsum.networks.batches import HeadInputs, Tokenized, head_inputs, to_device
+from extsum.networks.encoder import StockEncoder
+from extsum.networks.hardware import Hardware
+from extsum.networks.network import Model
+from extsum.networks.scorer import Scorer
+from extsum.scoring.tokenizer import Tokens
+from extsum.scoring.windows import Windowed
+from pipeline.stage.processes import ProcessGroup
 from pipeline.training.optimizer import Optimizer
-from pipeline.training.processes import Group
 from pipeline.training.statistics import Totals
 
 
@@ -30,7 +30,7 @@ from pipeline.training.statistics import Totals
 class Part:
     documents: list[Windowed]
     tokens: Tokenized | None  # None when the encoder is frozen
-    outline: Outline
+    inputs: HeadInputs
     labels: Tensor
 
 
@@ -47,7 +47,7 @@ class Stepper:
         model: Model,
         optimizer: Optimizer,
         hardware: Hardware,
-        group: Group,
+        group: ProcessGroup,
         recompute: bool,
         frozen: Scorer | None = None,
     ) -> None:
@@ -76,7 +76,7 @@ class Stepper:
             documents = [document for document, _ in chunk]
             labels = to_device(np.concatenate([labels[d.read] for d, labels in chunk]), device)
             tokens = None if self._frozen else self._model.pack(documents, self._hardware)
-            parts.append(Part(documents, tokens, outline(documents, device), labels))
+            parts.append(Part(documents, tokens, head_inputs(documents, device), labels))
         sentences, tokens_read = sum(len(d.read) for d, _ in laid_out), sum(map(size, laid_out))
         counts = Totals(sentences=sentences, documents=len(laid_out), tokens=tokens_read, steps=1)
         return Batch(parts, bool(mine), counts)
@@ -92,7 +92,7 @@ class Stepper:
             source = self._frozen.vectors(part.documents) if self._frozen else part.tokens
             later = group.size > 1 and part is not batch.parts[-1]
             with self._forward.no_sync() if later else nullcontext():
-                logits = self._forward(source, part.outline, self._hardware.dtype, self._recompute)
+                logits = self._forward(source, part.inputs, self._hardware.dtype, self._recompute)
                 loss = F.binary_cross_entropy_with_logits(logits, part.labels, reduction="sum")
                 optimizer.scaler.scale(loss * weight).backward()
             correct = ((logits > 0) == (part.labels > 0.5)).sum()

@@ -1,0 +1,53 @@
+"""A document as it was read, before any splitting."""
+
+import hashlib
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from extsum.common.errors import UserError
+from extsum.text.sentences import MAX_CHARACTERS, TOO_LONG, Text, length
+
+
+@dataclass
+class Document:
+    id: str
+    text: Text
+    where: str  # its file and row, for messages
+    references: list[Text] = field(default_factory=list)
+    split: str | None = None  # what the corpus calls its split, such as "dev" or "test-legal"
+    error: str | None = None  # why it could not be read; it then has no text
+    cells: dict[str, Any] = field(default_factory=dict)  # a table's whole row, as it was typed
+
+    def __post_init__(self) -> None:
+        for text in (self.id, self.text, *self.references):
+            if length(text) > MAX_CHARACTERS:
+                raise UserError(f"{self.where}: {TOO_LONG}")
+            try:
+                joined(text).encode()
+            except UnicodeEncodeError as error:
+                half = ascii(error.object[error.start])
+                raise UserError(f"{self.where}: {half} is not a whole character") from None
+
+
+def joined(text: Text) -> str:
+    return text if isinstance(text, str) else "\n".join(text)
+
+
+def text_hash(text: Text) -> bytes:
+    """The same for two copies of a text, whatever their case, spacing or sentence cuts."""
+    whole = joined(text).lower()
+    bare = whole.encode().translate(None, b" \t\r\n\f\v") if whole.isascii() else None
+    return hashlib.sha256(bare or "".join(whole.split()).encode()).digest()[:8]
+
+
+_SPLITS = {
+    "train": "train", "training": "train", "test": "test", "testing": "test",
+    "validation": "validation", "valid": "validation", "val": "validation", "dev": "validation",
+}  # fmt: skip
+
+
+def split_of(name: str) -> str | None:
+    """The one split that a file, folder or cell names, if it does."""
+    found = {_SPLITS[word] for word in re.findall("[a-z]+", name.lower()) if word in _SPLITS}
+    return found.pop() if len(found) == 1 else None

@@ -1,0 +1,1 @@
+"""ROUGE, intervals and tables."""

@@ -1,0 +1,1 @@
+"""The torch definitions. Imported only to train, or to run an encoder model."""

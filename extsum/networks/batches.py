@@ -1,0 +1,104 @@
+"""Windowed documents as tensors, packed end to end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from extsum.common.chunks import by_budget
+from extsum.networks.attention import Spans
+from extsum.scoring.features import features
+from extsum.scoring.windows import Windowed
+
+# Attention is quadratic, so the head takes a longer document in equal parts.
+HEAD_SENTENCES = 4096
+
+
+@dataclass(frozen=True)
+class EncoderBatch:
+    """Windows that go through the encoder together."""
+
+    ids: Tensor
+    positions: Tensor
+    segments: Tensor
+    windows: Spans
+    rows: Tensor  # the tokens that are pooled
+    row_spans: Spans  # how many of them each window has
+    owners: Tensor  # the sentence of each of them, counted over the batch
+
+
+@dataclass(frozen=True)
+class Tokenized:
+    """The encoder's input."""
+
+    passes: list[EncoderBatch]
+    pooled: Tensor  # how many tokens each sentence's vector is the mean of
+
+
+@dataclass(frozen=True)
+class HeadInputs:
+    """What the head knows of the sentences, beside their vectors."""
+
+    documents: Spans
+    positions: Tensor
+    features: Tensor
+
+
+def to_device(array: np.ndarray, device: torch.device) -> Tensor:
+    tensor = torch.from_numpy(array)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
+
+
+def pack(
+    documents: Sequence[Windowed], pass_tokens: int, device: torch.device, multiple: int
+) -> Tokenized:
+    """Each window's length is rounded up to `multiple`, with tokens that nothing attends to."""
+    windows = []
+    first = 0
+    for document in documents:
+        owners = np.where(document.owners < 0, -1, document.owners + first)
+        columns = np.stack([document.ids, document.segments, owners])
+        windows += np.split(columns, np.cumsum(document.windows[:-1], dtype=int), axis=1)
+        first += len(document.read)
+
+    def rounded(window: np.ndarray) -> int:
+        return -(-window.shape[1] // multiple) * multiple
+
+    passes, pooled = [], np.zeros(first, np.int64)
+    for chunk in by_budget(windows, rounded, pass_tokens):
+        lengths, filled = list(map(rounded, chunk)), [window.shape[1] for window in chunk]
+        ends = np.cumsum(lengths)
+        ids, segments, owners, positions = table = np.zeros((4, ends[-1]), np.int64)
+        owners[:] = -1
+        for window, start, size in zip(chunk, ends - lengths, filled, strict=True):
+            table[:3, start : start + size] = window
+            positions[start : start + size] = np.arange(size)
+        rows = np.flatnonzero(owners >= 0)
+        np.add.at(pooled, owners[rows], 1)
+        passes.append(
+            EncoderBatch(
+                ids=to_device(ids, device),
+                positions=to_device(positions, device),
+                segments=to_device(segments, device),
+                windows=Spans(lengths, device, filled),
+                rows=to_device(rows, device),
+                row_spans=Spans(np.diff(np.searchsorted(rows, ends), prepend=0).tolist(), device),
+                owners=to_device(owners[rows], device),
+            )
+        )
+    return Tokenized(passes, to_device(pooled[:, None], device))
+
+
+def head_inputs(documents: Sequence[Windowed], device: torch.device) -> HeadInputs:
+    parts = [
+        len(part)
+        for document in documents
+        for part in np.array_split(document.read, -(-len(document.read) // HEAD_SENTENCES))
+    ]
+    return HeadInputs(
+        Spans(parts, device),
+        to_device(np.concatenate([np.arange(len(d.read)) for d in documents]), device),
+        to_device(np.concatenate(list(map(features, documents))), device),
+    )

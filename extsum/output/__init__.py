@@ -1,0 +1,1 @@
+"""Summaries written out as text, JSON lines or a page."""

@@ -1,0 +1,1 @@
+"""From sentences to scores, without torch."""

@@ -1,0 +1,69 @@
+"""Sentences to token ids. Imports no torch, so that preprocessing workers start quickly."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+import tokenizers
+
+from extsum.common.chunks import by_budget
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """A document's sentences, with no special tokens yet."""
+
+    ids: np.ndarray  # all sentences, end to end
+    lengths: np.ndarray  # tokens in each sentence
+    words: np.ndarray  # space-separated words in each sentence
+
+
+class Tokenizer:
+    def __init__(self, definition: str) -> None:
+        """`definition` is the content of a tokenizer.json."""
+        self.definition = definition
+        self._backend = backend = tokenizers.Tokenizer.from_str(definition)
+        backend.no_padding()
+        backend.no_truncation()
+        backend.encode_special_tokens = True  # "[SEP]" in a document is ordinary text
+        self.size = backend.get_vocab_size()
+
+        probe = backend.encode("a")
+        inner = [i for i, special in enumerate(probe.special_tokens_mask) if not special]
+        self.prefix, self.suffix = probe.ids[: inner[0]], probe.ids[inner[-1] + 1 :]
+        # A SentencePiece vocabulary holds "</s>" as a piece too, which the setting above misses.
+        specials = {
+            i: t.content for i, t in backend.get_added_tokens_decoder().items() if t.special
+        }
+        self._reserved = {i for i, text in specials.items() if "unk" not in text.lower()}
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return Tokenizer, (self.definition,)
+
+    def _ids(self, sentences: list[str]) -> list[list[int]]:
+        encodings = self._backend.encode_batch_fast(sentences, add_special_tokens=False)
+        return [encoding.ids for encoding in encodings]
+
+    def encode(self, documents: Sequence[Sequence[str]]) -> list[Tokens]:
+        texts, words = [], []
+        for sentence in chain.from_iterable(documents):
+            parts = (sentence if sentence.isascii() else _SURROGATE.sub(" ", sentence)).split()
+            # The leading space gives byte-level tokenizers the tokens of running text.
+            texts.append(" " + " ".join(parts))
+            words.append(len(parts))
+        # In runs, because an encoding takes far more memory than its ids.
+        rows = chain.from_iterable(map(self._ids, by_budget(texts, len, 500_000)))
+        counts, encoded, start = np.array(words, np.int32), [], 0
+        for document in documents:
+            span = slice(start, start + len(document))
+            sentences = list(islice(rows, len(document)))
+            if not self._reserved.isdisjoint(chain.from_iterable(sentences)):
+                sentences = self._ids([re.sub(r"[<\[]", r"\g<0> ", text) for text in texts[span]])
+            ids = np.fromiter(chain.from_iterable(sentences), np.int32)
+            encoded.append(Tokens(ids, np.fromiter(map(len, sentences), np.int32), counts[span]))
+            start = span.stop
+        return encoded

@@ -1,0 +1,89 @@
+"""Laying a document out as the windows that the encoder reads."""
+
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+
+from extsum.scoring.params import ModelParams
+from extsum.scoring.tokenizer import Tokenizer, Tokens
+
+
+@dataclass(frozen=True)
+class Windowed:
+    ids: np.ndarray  # every window, end to end, special tokens included
+    segments: np.ndarray  # of each token
+    owners: np.ndarray  # the place in `read` of the sentence that a token is pooled into, or -1
+    windows: list[int]  # their lengths
+    read: np.ndarray  # the sentences that get a score
+    tokens: Tokens  # the whole document, read or not
+    cut: int  # tokens of text that the model's caps left unread
+
+
+def _eligible(tokens: Tokens, params: ModelParams) -> list[int]:
+    present = tokens.lengths > 0
+    long_enough = present & (tokens.words >= (params.min_sentence_words or 0))
+    # A document of short sentences alone still gets a summary.
+    kept = long_enough if long_enough.any() else present
+    return np.flatnonzero(kept)[: params.max_sentences].tolist()
+
+
+def cost(tokens: Tokens, params: ModelParams) -> int:
+    """About how many tokens the encoder reads, without laying the document out."""
+    return min(len(tokens.ids), params.max_tokens or sys.maxsize)
+
+
+def lay_out(tokens: Tokens, params: ModelParams, tokenizer: Tokenizer) -> Windowed:
+    """Windows end between sentences; only a sentence longer than a window runs over several."""
+    wrapping = len(tokenizer.prefix) + len(tokenizer.suffix)
+    per_sentence, per_window = (wrapping, 0) if params.markers else (0, wrapping)
+    left = (params.max_tokens or sys.maxsize) - per_window
+    room = empty = params.window - per_window
+    starts = (np.cumsum(tokens.lengths) - tokens.lengths).tolist()
+    lengths = np.minimum(tokens.lengths, params.max_sentence_tokens or tokens.lengths).tolist()
+
+    windows: list[list[tuple[int, int, int]]] = [[]]  # of (sentence, first token, size)
+    for sentence in _eligible(tokens, params):
+        start, end = starts[sentence], starts[sentence] + lengths[sentence]
+        while (size := min(end - start, min(left, empty) - per_sentence)) > 0:
+            if size + per_sentence > room:
+                windows.append([])
+                room, left = empty, left - per_window
+                continue
+            windows[-1].append((sentence, start, size))
+            start, room, left = start + size, room - size - per_sentence, left - size - per_sentence
+    return _assemble([window for window in windows if window], tokens, params, tokenizer)
+
+
+def _assemble(
+    windows: list[list[tuple[int, int, int]]],
+    tokens: Tokens,
+    params: ModelParams,
+    tokenizer: Tokenizer,
+) -> Windowed:
+    prefix, suffix = np.array(tokenizer.prefix, np.int32), np.array(tokenizer.suffix, np.int32)
+    places: dict[int, int] = {}
+    runs = [(prefix[:0], 0, False)]  # of (ids, place in `read`, whether pooled)
+    sizes, taken = [], 0
+    for window in windows:
+        first = len(runs)
+        for index, (sentence, start, size) in enumerate(window):
+            place = places.setdefault(sentence, len(places))
+            if params.markers or index == 0:
+                runs.append((prefix, place, params.pooling == "cls"))
+            runs.append((tokens.ids[start : start + size], place, params.pooling == "mean"))
+            if params.markers or index == len(window) - 1:
+                runs.append((suffix, place, False))
+            taken += size
+        sizes.append(sum(len(run[0]) for run in runs[first:]))
+    ids, owners, pooled = zip(*runs, strict=True)
+    repeats = [len(run) for run in ids]
+    return Windowed(
+        ids=np.concatenate(ids),
+        segments=np.repeat(np.array(owners, np.int32) % 2 * params.segments, repeats),
+        owners=np.repeat(np.where(pooled, owners, -1).astype(np.int32), repeats),
+        windows=sizes,
+        read=np.fromiter(places, np.int64),
+        tokens=tokens,
+        cut=len(tokens.ids) - taken,
+    )

@@ -1,0 +1,1 @@
+"""The set scorer: which sentences say most together."""

@@ -1,0 +1,1 @@
+"""The Python API: a request in, a summary out."""

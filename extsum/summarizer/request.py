@@ -1,0 +1,59 @@
+"""What a caller asks for, and the policy that follows from it for a given model."""
+
+from dataclasses import replace
+from typing import Annotated, Any, Self
+
+from pydantic import model_validator
+
+from extsum.common.errors import UserError
+from extsum.common.settings import Added, Auto, Count, Section, Share, parse
+from extsum.selection.select import Policy, Unit
+from extsum.text.language import Language
+
+
+class SelectParams(Section):
+    """The `select` section of params.yaml. Each `auto` is the value that validation tuned."""
+
+    sets: Annotated[bool | Auto, Added(2, before=False)] = "auto"
+    sentences: Count | Auto = "auto"
+    words: Count | Auto | None = None
+    ratio: Share | Auto | None = None
+    block_trigrams: bool | Auto = True
+
+    @model_validator(mode="after")
+    def _one_length(self) -> Self:
+        if self.words and self.ratio:
+            raise ValueError("set words or ratio, not both")
+        return self
+
+    @property
+    def unit(self) -> Unit:
+        return "words" if self.words else "ratio" if self.ratio else "sentences"
+
+    def policy(self, tuned: Policy) -> Policy:
+        size = getattr(self, self.unit)
+        policy = tuned if self.sets else tuned.by_score()
+        if self.block_trigrams != "auto":
+            policy = replace(policy, block_trigrams=self.block_trigrams)
+        if size != "auto":
+            return replace(policy, unit=self.unit, length=size, varying=False)
+        if self.unit not in ("sentences", tuned.unit):
+            raise UserError(
+                f"{self.unit} is 'auto', but this model's length was tuned in {tuned.unit}; give a "
+                "number, or leave it out for the model's own length"
+            )
+        return policy
+
+
+class Request(SelectParams):
+    """The options of the API, the command and the server. What is left out is the model's own."""
+
+    block_trigrams: bool | Auto = "auto"
+    language: Language | None = None
+
+    @classmethod
+    def of(cls, **options: Any) -> "Request":
+        given = {key: value for key, value in options.items() if value is not None}
+        if len(given.keys() & {"sentences", "words", "ratio"}) > 1:
+            raise UserError("give only one of sentences, words and ratio")
+        return parse(cls, given, "options")

@@ -1,0 +1,1 @@
+"""The test stage's work: baselines and figures."""

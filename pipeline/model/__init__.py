@@ -1,1 +1,0 @@
-"""From sentences to scores: windows, batches, encoder, heads and the saved format."""

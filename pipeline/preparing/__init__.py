@@ -1,0 +1,1 @@
+"""The preprocess stage's work: corpora, splits and labels."""

@@ -1,1 +1,0 @@
-"""Scores made readable: tables, intervals, the model card and the HTML page."""

@@ -1,0 +1,1 @@
+"""What every stage shares: params, fingerprints, prepared splits and processes."""

@@ -1,0 +1,85 @@
+"""The prepared splits on disk: Arrow files, read through a memory map."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from extsum.common.errors import UserError
+from extsum.scoring.tokenizer import Tokens
+
+SCHEMA = pa.schema(
+    {
+        "id": pa.string(),
+        "test_set": pa.string(),
+        "sentences": pa.list_(pa.string()),
+        "references": pa.list_(pa.list_(pa.string())),
+        "ids": pa.list_(pa.int32()),
+        "lengths": pa.list_(pa.int32()),
+        "words": pa.list_(pa.int32()),
+        "labels": pa.list_(pa.float32()),
+        "oracle": pa.list_(pa.int32()),
+    }
+)
+
+
+@dataclass(frozen=True)
+class Example:
+    """One prepared document. Its parts are read when asked for; training never reads the text."""
+
+    _batch: dict[str, pa.Array]
+    _row: int
+
+    def _value(self, name: str) -> Any:
+        return self._batch[name][self._row].as_py()
+
+    def _array(self, name: str) -> np.ndarray:
+        values = self._batch[name][self._row].values
+        return np.from_dlpack(values)  # to_numpy would import pandas
+
+    @property
+    def id(self) -> str:
+        return self._value("id")
+
+    @property
+    def test_set(self) -> str:
+        return self._value("test_set")
+
+    @property
+    def sentences(self) -> list[str]:
+        return self._value("sentences")
+
+    @property
+    def references(self) -> list[list[str]]:
+        return self._value("references")
+
+    @property
+    def oracle(self) -> list[int]:
+        return self._value("oracle")
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self._array("labels")
+
+    @property
+    def tokens(self) -> Tokens:
+        return Tokens(self._array("ids"), self._array("lengths"), self._array("words"))
+
+
+def split_path(folder: Path, split: str) -> Path:
+    return folder / f"{split}.arrow"
+
+
+def read_split(folder: Path, split: str) -> list[Example]:
+    path = split_path(folder, split)
+    if not path.is_file():
+        raise UserError(f"{path} is missing; run `dvc repro preprocess` or `dvc pull`")
+    file = pa.ipc.open_file(pa.memory_map(str(path)))
+    examples = []
+    for index in range(file.num_record_batches):
+        batch = file.get_batch(index)
+        columns = dict(zip(batch.schema.names, batch.columns, strict=True))
+        examples += [Example(columns, row) for row in range(batch.num_rows)]
+    return examples

@@ -1,0 +1,11 @@
+"""The `summarize` section of params.yaml."""
+
+from extsum.common.settings import Name, Section
+from extsum.scoring.params import ScoringPrecision
+
+
+class SummarizeParams(Section):
+    input: Name = "data/inbox"
+    text_column: Name | None = None
+    id_column: Name | None = None
+    precision: ScoringPrecision = "auto"

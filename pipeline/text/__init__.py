@@ -1,1 +1,0 @@
-"""Sentences, words, labels, selection and ROUGE. Nothing here imports torch."""
