@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import os
+import re
 
 import pandas as pd
 import pytest
@@ -68,6 +69,13 @@ def test_one_table_however_it_was_saved(tmp_path, name, packed):
     assert read(path) == ROWS
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize(("name", "separator"), [("a.csv", ";"), ("a.txt", "\t")])
+def test_a_table_as_excel_and_notepad_save_it(tmp_path, encoding, name, separator):
+    (tmp_path / name).write_bytes(table(separator).encode(encoding))
+    assert read(tmp_path) == ROWS
+
+
 def test_parquet(tmp_path):
     pd.DataFrame(RECORDS).to_parquet(tmp_path / "a.parquet")
     (tmp_path / "b.parquet.gz").write_bytes(gzip.compress((tmp_path / "a.parquet").read_bytes()))
@@ -77,9 +85,7 @@ def test_parquet(tmp_path):
 @pytest.mark.parametrize(
     ("name", "data", "message"),
     [
-        ("a.csv", table().encode("cp1252"), "a.csv, line 2: not UTF-8"),
-        ("a.csv", table().encode("utf-16"), "a.csv, line 1: not UTF-8"),
-        ("a.csv", table().encode("utf-16-le"), "a.csv, line 1: not UTF-8"),
+        ("a.csv", b"text,summary\nx\0,y\n", "a.csv, line 2: .*not text"),
         ("a.csv", b"body,gist\nx,y\n", "columns are: 'body', 'gist'.*data.columns.text"),
         ("a.csv", b"text,article,summary\nx,y,z\n", "several columns could be the text"),
         ("a.csv", b"text,text,summary\nx,y,z\n", "several columns could be the text"),
@@ -94,7 +100,7 @@ def test_parquet(tmp_path):
         ("a.jsonl", b'["x"]', "line 1: a row must be an object"),
         ("a.json", b'[{"text": "x", "summary": "y"}, {"text"', "row 2: not valid JSON"),
         ("a.parquet", b"nonsense", "a.parquet: not a readable Parquet"),
-        ("a.pdf", b"%PDF", "a.pdf: not a format"),
+        ("a.png", b"PNG", "a.png: not a format"),
         ("a.txt", b"Alone.", "needs a.summary.txt"),
         ("a.source", b"Alone.", "no a.target"),
     ],
@@ -110,8 +116,8 @@ def test_a_document_past_the_limit_is_refused(tmp_path, name):
     text = "a" * (MAX_CHARACTERS + 1)
     content = {"a.txt": text, "a.csv": f"text\n{text}", "a.jsonl": json.dumps({"text": text})}
     (tmp_path / name).write_text(content[name])
-    with pytest.raises(UserError, match=f"{name}.*limit of 20,000,000"):
-        list(Reader(tmp_path, Wanted.unlabelled()))
+    (document,) = Reader(tmp_path, Wanted.unlabelled())
+    assert re.search(f"{name}.*limit of 20,000,000", document.error)
 
 
 def test_several_references(tmp_path):
@@ -216,5 +222,5 @@ def test_a_row_of_data_is_never_taken_for_the_header(tmp_path, name, content, te
     if texts:
         assert [document.text for document in documents] == texts
     else:
-        with pytest.raises(UserError, match="line 1: no column for the text.*'body'"):
-            list(documents)
+        (document,) = documents
+        assert re.search("line 1: no column for the text.*'body'", document.error)

@@ -1,6 +1,10 @@
-"""From a table's rows to documents."""
+"""Which of a table's columns holds what."""
 
+import ast
+import json
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Annotated, Any
@@ -10,7 +14,11 @@ from pydantic import Field
 from extsum.common.errors import UserError
 from extsum.common.settings import Added, Name, Section
 from extsum.documents.document import Document
+from extsum.text.language import language_code
 from extsum.text.sentences import Text
+from extsum.text.words import count_words
+
+Roles = dict[str, list[str]]  # the names of the columns that serve each role
 
 # Under these names a list holds several references; under others, one reference's sentences.
 _SEVERAL = ("summaries", "references")
@@ -19,7 +27,12 @@ _NAMES = {
     "summary": ("summary", "highlights", "abstract", "tgt", "tgt_txt", *_SEVERAL),
     "id": ("id",),
     "split": ("split",),
+    "language": ("language",),
 }
+_TRAINING_ONLY = ("summary", "split")
+_NAME_CHARACTERS = 120  # a file name, an address or a title is shorter, and a document longer
+_STRING = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
+_PRINTED_LIST = re.compile(rf"\[(?:[\s,\[\]]*+{_STRING})*+[\s,\[\]]*\]")
 
 
 class Columns(Section):
@@ -49,9 +62,10 @@ class Wanted:
     training: bool
 
     @classmethod
-    def unlabelled(cls, text: str | None = None, id: str | None = None) -> "Wanted":
-        columns = Columns(text=text or None, summary=None, id=id or None, split=None)
-        return cls(columns, training=False)
+    def unlabelled(cls, text: str | None = None, id: str | None = None, **more: Any) -> "Wanted":
+        """For documents to summarize. `more` names the columns of other roles."""
+        named = {"text": text, "id": id, **more}
+        return cls(Columns(**{role: name or None for role, name in named.items()}), training=False)
 
     def _given(self, role: str) -> list[str]:
         names = getattr(self.columns, role) or []
@@ -62,6 +76,11 @@ class Wanted:
         sought = {_plain(n) for role in _NAMES for n in (*self._given(role), *_NAMES[role])}
         return len(sought.intersection(map(_plain, names)))
 
+    def _setting(self, role: str) -> str:
+        if self.training:
+            return f"data.columns.{role}"
+        return f"--{role}-column (summarize.{role}_column in params.yaml)"
+
     def _find(self, role: str, names: list[str], where: str) -> list[str]:
         found = []
         given = self._given(role)
@@ -69,41 +88,90 @@ class Wanted:
             matches = [name for name in names if _plain(name) in sought]
             if len(matches) > 1 or (not matches and (given or role in ("text", "summary"))):
                 problem = "several columns could be" if matches else "no column for"
-                setting = f"data.columns.{role}"
-                if not self.training:
-                    setting = f"--{role}-column (summarize.{role}_column in params.yaml)"
                 raise UserError(
                     f"{where}: {problem} the {role} (looked for {', '.join(sought)}). "
                     f"The columns are: {', '.join(repr(str(n)[:40]) for n in names[:30])}. "
-                    f"Name the right one in {setting}."
+                    f"Name the right one in {self._setting(role)}."
                 )
             found += matches
         return found
 
-    def roles(self, names: list[str], where: str) -> dict[str, list[str]]:
-        """The column names that serve each role."""
-        wanted = _NAMES if self.training else ("text", "id")
+    def roles(self, names: list[str], where: str) -> Roles:
+        wanted = [role for role in _NAMES if self.training or role not in _TRAINING_ONLY]
         return {role: self._find(role, names, where) for role in wanted}
 
+    def check_text(self, rows: list[dict[str, Any]], name: str, where: str) -> None:
+        """Refuse a guess such as `document` when it holds names, and the text stands beside it."""
 
-def to_document(row: dict[str, Any], roles: dict[str, list[str]], id: str, where: str) -> Document:
-    """`id` serves where the row has none."""
+        def cells(column: str) -> list[str]:
+            return [row[column][:1000] for row in rows if isinstance(row.get(column), str)]
 
-    def single(role: str) -> str | None:
-        cells = [row[name] for name in roles.get(role, []) if not is_blank(row[name])]
-        return str(cells[0]) if cells else None
+        def size(column: str) -> int:
+            return sum(map(count_words, cells(column)))
 
-    references: list[Text] = []
-    for name in roles.get("summary", []):
-        cell = row[name]
-        several = isinstance(cell, list) and (
-            _plain(name) in _SEVERAL or (name != "tgt" and any(isinstance(c, list) for c in cell))
+        guessed = not self._given("text") and _plain(name) != "text"
+        if guessed and size(name) and max(map(len, cells(name))) < _NAME_CHARACTERS:
+            other = max((n for n in rows[0] if not self.known([n])), key=size, default=name)
+            if size(other) >= 2 * size(name):
+                raise UserError(
+                    f"{where}: '{name}' holds short values such as {cells(name)[0]!r}, and "
+                    f"'{other}' longer text. Name the documents' column in {self._setting('text')}."
+                )
+
+    def document(self, row: dict[str, Any], roles: Roles, id: str, where: str) -> Document:
+        """`id` serves where the row has none."""
+        references: list[Text] = []
+        for name in roles.get("summary", []):
+            cell = _unprinted(row[name])
+            several = isinstance(cell, list) and (
+                _plain(name) in _SEVERAL
+                or (name != "tgt" and any(isinstance(c, list) for c in cell))
+            )
+            parts = cell if several else [cell]
+            references += [_text(part, name, where) for part in parts if not is_blank(part)]
+        (name,) = roles["text"]
+        return Document(
+            single(row, roles, "id") or id,
+            _text(_unprinted(row[name]), name, where),
+            where,
+            references,
+            split=single(row, roles, "split"),
+            language=self._language(single(row, roles, "language"), where),
+            cells=row,
+            id_column=next(iter(roles["id"]), None),
+            text_column=name,
         )
-        parts = cell if several else [cell]
-        references += [_text(part, name, where) for part in parts if not is_blank(part)]
-    (name,) = roles["text"]
-    text = _text(row[name], name, where)
-    return Document(single("id") or id, text, where, references, single("split"), cells=row)
+
+    def failed(self, id: str, where: str, error: UserError) -> Document:
+        """What stands for a bad row or file. A training corpus may have none."""
+        if self.training:
+            raise error
+        return Document.failed(id, where, str(error))
+
+    def _language(self, cell: str | None, where: str) -> str | None:
+        try:
+            return language_code(cell) if cell else None
+        except UserError as error:
+            if self._given("language"):
+                raise UserError(f"{where}: {error}") from None
+            return None  # a column of that name may hold "Python" or "unknown"
+
+
+def single(row: dict[str, Any], roles: Roles, role: str) -> str | None:
+    """The cell of a role that takes one value, as text."""
+    cells = [row[name] for name in roles.get(role, []) if not is_blank(row.get(name))]
+    return str(cells[0]) if cells else None
+
+
+def _unprinted(cell: Any) -> Any:
+    """The list of strings that pandas printed into a cell, or else the cell as it is."""
+    if isinstance(cell, str) and _PRINTED_LIST.fullmatch(cell):
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell)
+        with suppress(ValueError, SyntaxError):
+            # numpy prints no commas, and Python would join the strings.
+            return ast.literal_eval(re.sub(rf"({_STRING}|\](?!$)),?", r"\1,", cell))
+    return cell
 
 
 def _text(cell: Any, name: str, where: str) -> Text:

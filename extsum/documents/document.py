@@ -16,8 +16,11 @@ class Document:
     where: str  # its file and row, for messages
     references: list[Text] = field(default_factory=list)
     split: str | None = None  # what the corpus calls its split, such as "dev" or "test-legal"
-    error: str | None = None  # why it could not be read; it then has no text
+    error: str | None = None  # why it could not be read, with `where`; it then has no text
     cells: dict[str, Any] = field(default_factory=dict)  # a table's whole row, as it was typed
+    id_column: str | None = None  # the keys in `cells` of its id and its text
+    text_column: str | None = None
+    language: str | None = None  # an ISO 639 code, where its row gives one
 
     def __post_init__(self) -> None:
         for text in (self.id, self.text, *self.references):
@@ -28,6 +31,12 @@ class Document:
             except UnicodeEncodeError as error:
                 half = ascii(error.object[error.start])
                 raise UserError(f"{self.where}: {half} is not a whole character") from None
+
+    @classmethod
+    def failed(cls, id: str, where: str, error: str) -> "Document":
+        # A file's name need not be valid text either.
+        id, where, error = (s.encode(errors="replace").decode() for s in (id, where, error))
+        return cls(id[:1000], "", where, error=error)
 
 
 def joined(text: Text) -> str:

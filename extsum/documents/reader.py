@@ -5,21 +5,25 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
 from itertools import zip_longest
 from pathlib import Path
 
 from extsum.common.errors import UserError
 from extsum.documents import streams
-from extsum.documents.columns import Wanted, is_blank, to_document
+from extsum.documents.columns import Wanted, is_blank
 from extsum.documents.document import Document, split_of
 from extsum.documents.streams import STDIN, extension, stem
 from extsum.documents.tables import TABLES
+from extsum.documents.tables.rows import table_documents
+from extsum.documents.tables.separated import is_tab_table
 from extsum.text.sentences import Text
 
 _PLAIN = (".txt", ".md")
 _FORMATS = (*TABLES, *_PLAIN, ".story", ".source", ".target")
 _CLUTTER = re.compile(r"(?i)\..*|~\$.*|.*\.dvc|__MACOSX|_SUCCESS|Thumbs\.db|desktop\.ini")
-_ABOUT = re.compile(r"(?i)(readme|licen[cs]e)(\.\w+)?|dataset_infos?\.json")
+_ABOUT = re.compile(r"(?i)(readme|licen[cs]e)(\.(md|txt|rst))?|dataset_infos?\.json")
 _SHARD = re.compile(r"(-\d+-of-\d+(-\w+)?|[-_.]\d+|\.bert|^part-\d.*|^\d+)+$")
 
 
@@ -30,11 +34,24 @@ def _files(folder: Path) -> Iterator[Path]:
     for name in sorted(os.listdir(folder), key=natural):  # noqa: PTH208
         if not _CLUTTER.fullmatch(name):
             path = folder / name
-            yield from _files(path) if path.is_dir() else [path]
+            opens = path.is_dir() and os.access(path, os.R_OK | os.X_OK)
+            yield from _files(path) if opens else [path]
+
+
+def _is_url_list(path: Path) -> bool:
+    with suppress(UserError):
+        if extension(path) == ".txt" and split_of(stem(path)):
+            urls = filter(None, map(str.strip, streams.lines(path)))
+            return all(re.fullmatch(r"https?://.+", url) for url in urls)
+    return False
 
 
 class Reader:
-    """Can be read again. `skipped` counts the last reading's rows that were no document."""
+    """Can be read again. `skipped` counts the last reading's rows that were no document.
+
+    A bad row or file raises UserError in a training corpus. Otherwise it gives a Document with an
+    `error`, and reading carries on. `only` picks a folder's files as the hub's client does.
+    """
 
     def __init__(self, path: Path, wanted: Wanted, only: str = "*") -> None:
         if path.stem != STDIN and not path.exists():
@@ -43,23 +60,36 @@ class Reader:
         self.skipped: Counter[str] = Counter()
         self._in_folder = path.is_dir()
         self._root = path
-        self._paths = [p for p in _files(path) if p.match(only)] if self._in_folder else [path]
-        if wanted.training:
-            self._paths = [p for p in self._paths if not _ABOUT.fullmatch(p.name)]
-        for file in self._paths:
-            if extension(file) not in _FORMATS:
-                raise UserError(
-                    f"{file}: not a format that can be read. Convert it or move it away; "
-                    f"the formats are {', '.join(_FORMATS)}, each also as .gz"
-                )
+        self._paths = [path]
+        if self._in_folder:
+            pattern = only + "*" * only.endswith("/")
+            self._paths = [p for p in _files(path) if fnmatchcase(self._name(p), pattern)]
         self._by_stem = {(p.parent, stem(p), extension(p)): p for p in self._paths}
+        if wanted.training:
+            self._paths = [
+                p for p in self._paths if not _ABOUT.fullmatch(p.name) or self._references(p)
+            ]
+            for file in self._paths:
+                self._check_format(file)
         self._listed = self._read_url_lists()
+
+    def _name(self, path: Path) -> str:
+        return (path.relative_to(self._root) if self._in_folder else path).as_posix()
+
+    def _check_format(self, path: Path) -> None:
+        if path.is_dir():
+            raise UserError(f"{path}: this folder cannot be opened")
+        if extension(path) not in _FORMATS:
+            raise UserError(
+                f"{path}: not a format that can be read. Convert it or move it away; "
+                f"the formats are {', '.join(_FORMATS)}, each also as .gz"
+            )
 
     def _read_url_lists(self) -> dict[str, str]:
         """The split of each story, from lists of the URLs whose SHA-1 names its file."""
         listed: dict[str, str] = {}
         if any(extension(path) == ".story" for path in self._paths):
-            lists = {p for p in self._paths if extension(p) == ".txt" and split_of(stem(p))}
+            lists = set(filter(_is_url_list, self._paths))
             for path in sorted(lists):
                 for url in filter(None, map(str.strip, streams.lines(path))):
                     listed[hashlib.sha1(url.encode()).hexdigest()] = split_of(stem(path)) or ""
@@ -69,51 +99,42 @@ class Reader:
     def __iter__(self) -> Iterator[Document]:
         self.skipped = Counter()
         for path in self._paths:
-            name = (path.relative_to(self._root) if self._in_folder else path).as_posix()
-            kind = extension(path)
-            if kind in TABLES:
-                documents = self._table(path, name)
-            elif kind == ".story":
-                documents = self._story(path)
-            elif kind in (".source", ".target"):
-                documents = self._aligned(path, name)
-            else:
-                documents = self._plain(path, name)
-            split = self._named_split(path)
-            for document in documents:
-                # A file's name says more than a cell of "test" does: which test set this is.
-                if not document.split or (
-                    split and document.split.strip().lower() == split_of(split)
-                ):
-                    document.split = split
-                yield document
+            try:
+                yield from self._file(path, self._name(path))
+            except UserError as error:
+                yield self.wanted.failed(self._name(path), str(path), error)
 
-    def _named_split(self, path: Path) -> str | None:
+    def _file(self, path: Path, name: str) -> Iterator[Document]:
+        self._check_format(path)
+        kind = extension(path)
+        if kind == ".txt" and path.is_file() and is_tab_table(path, self.wanted):
+            kind = ".tsv"
+        if kind in TABLES:
+            documents = table_documents(TABLES[kind](path, self.wanted), self.wanted, path, name)
+        elif kind == ".story":
+            documents = self._story(path)
+        elif kind in (".source", ".target"):
+            documents = self._aligned(path, name)
+        else:
+            documents = self._single(path, name)
+        split = self._named_split(path, kind)
+        for document in documents:
+            if document is None:
+                self.skipped["empty_row"] += 1
+                continue
+            # A file's name says more than a cell of "test" does: which test set this is.
+            if not document.split or (split and document.split.strip().lower() == split_of(split)):
+                document.split = split
+            yield document
+
+    def _named_split(self, path: Path, kind: str) -> str | None:
         """The path within the corpus, if a folder or a file of many documents names a split."""
         if not self._in_folder:
             return None
         parts = list(path.relative_to(self._root).parts[:-1])
-        if extension(path) not in (*_PLAIN, ".story"):
+        if kind in (*TABLES, ".source"):
             parts.append(_SHARD.sub("", stem(path)))
         return "/".join(filter(None, parts)) if any(map(split_of, parts)) else None
-
-    def _table(self, path: Path, name: str) -> Iterator[Document]:
-        names: list[str] = []
-        number = 0
-        for place, row in TABLES[extension(path)](path, self.wanted):
-            where = f"{path}, {place}"
-            if not isinstance(row, dict):
-                raise UserError(f"{where}: a row must be an object with named columns")
-            if all(map(is_blank, row.values())):
-                self.skipped["empty_row"] += 1
-                continue
-            if row.keys() < set(names):  # JSON writers often leave an empty cell's key out
-                row = dict.fromkeys(names) | row
-            if list(row) != names:
-                names = list(row)
-                roles = self.wanted.roles(names, where)
-            number += 1
-            yield to_document(row, roles, f"{name}:{number}", where)
 
     def _story(self, path: Path) -> Iterator[Document]:
         split = self._listed.get(stem(path))
@@ -137,7 +158,7 @@ class Reader:
         target = self._partner(path, ".target") if self.wanted.training else None
         if self.wanted.training and not target:
             raise UserError(f"{path}: there is no {stem(path)}.target beside it")
-        pairs = zip_longest(streams.lines(path), streams.lines(target) if target else [])
+        pairs = zip_longest(streams.raw_lines(path), streams.lines(target) if target else [])
         for number, (text, summary) in enumerate(pairs, 1):
             if target and None in (text, summary) and not is_blank([text, summary]):
                 raise UserError(f"{path}, line {number}: {target.name} has another number of lines")
@@ -145,17 +166,30 @@ class Reader:
                 self.skipped["empty_row"] += 1
                 continue
             references: list[Text] = [] if is_blank(summary) else [summary]
-            yield Document(f"{name}:{number}", text, f"{path}, line {number}", references)
+            id, where = f"{name}:{number}", f"{path}, line {number}"
+            try:
+                if cause := streams.fault(text):
+                    raise UserError(f"{where}: {cause}")
+                document = Document(id, text, where, references)
+            except UserError as error:
+                document = self.wanted.failed(id, where, error)
+            yield document
 
-    def _plain(self, path: Path, name: str) -> Iterator[Document]:
+    def _beside(self, path: Path, other: str, kinds: tuple[str, ...]) -> list[Path]:
+        return [p for kind in kinds if (p := self._by_stem.get((path.parent, other, kind)))]
+
+    def _references(self, path: Path) -> list[Path]:
+        return self._beside(path, f"{stem(path)}.summary", _PLAIN)
+
+    def _single(self, path: Path, name: str) -> Iterator[Document]:
         """A file that is one document. In a corpus, NAME.summary.txt holds its reference."""
         references: list[Text] = []
         if self.wanted.training:
             is_summary = stem(path).lower().endswith(".summary")
             other = stem(path)[: -len(".summary")] if is_summary else f"{stem(path)}.summary"
-            found = [p for kind in _PLAIN if (p := self._by_stem.get((path.parent, other, kind)))]
+            found = self._beside(path, other, _PLAIN)
             if not found:
-                raise UserError(f"{path}: a corpus of text files needs {other}.txt beside it")
+                raise UserError(f"{path}: a corpus of such files needs {other}.txt beside it")
             if is_summary:
                 return
             references = [streams.whole_text(file) for file in found]

@@ -1,5 +1,6 @@
-"""Opening a file as bytes or as UTF-8 text."""
+"""Opening a file as bytes or as text."""
 
+import codecs
 import gzip
 import io
 import re
@@ -15,8 +16,15 @@ from extsum.text.sentences import MAX_CHARACTERS, TOO_LONG
 
 STDIN = "(stdin)"  # with an extension, a path that reads standard input in that format
 # Room for a document at the limit with every character written as a JSON escape.
-_MAX_LINE = 8 * MAX_CHARACTERS
-_NOT_TEXT = re.compile("[\0\udc80-\udcff]")
+MAX_LINE = 8 * MAX_CHARACTERS
+NOT_TEXT = "it holds bytes that are not text in the file's encoding"
+
+_CHUNK = 1 << 18
+# Up to the end of the line that holds the 64th byte outside ASCII: enough to tell an encoding by.
+_SAMPLE = re.compile(rb"(?:[\0-\x7f]*+[\x80-\xff]?){64}[^\n]*")
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+# A bad byte becomes NUL, which no text holds, so that it costs only its own row.
+codecs.register_error("extsum.nul", lambda error: ("\0", error.end))
 
 
 def extension(path: Path) -> str:
@@ -37,35 +45,74 @@ def binary(path: Path) -> Iterator[IO[bytes]]:
         raise UserError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
 
 
-def pieces(path: Path, size: int, newline: str | None = None) -> Iterator[str]:
-    """A file's lines, with one longer than `size` coming in several pieces."""
-    # Bad bytes are decoded to markers, so that the error can name their line.
-    with (
-        binary(path) as stream,
-        io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape", newline) as text,
-    ):
-        number = 1
-        while piece := text.readline(size):
-            if ("\0" in piece or not piece.isascii()) and _NOT_TEXT.search(piece):
-                raise UserError(
-                    f"{path}, line {number}: not UTF-8 text; save the file with UTF-8 encoding"
-                )
-            yield piece
-            number += piece[-1] in "\r\n"
+def _encoding(start: bytes, path: Path) -> str:
+    import chardet
+
+    is_json = extension(path) in (".json", ".jsonl", ".ndjson")  # Unicode, by its standard
+    found = chardet.detect(
+        next(_SAMPLE.finditer(start))[0],
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        max_bytes=2 * _CHUNK,
+        prefer_superset=True,
+        include_encodings=_UNICODE if is_json else None,
+        no_match_encoding="utf-8" if is_json else "cp1252",
+    )
+    return found["encoding"] or "utf-8"
+
+
+def pieces(path: Path) -> Iterator[str]:
+    """A file's text, a piece at a time, with NUL for each bad byte."""
+    with binary(path) as stream:
+        # An ASCII opening, however long, says nothing about the encoding.
+        while (chunk := stream.read(_CHUNK)).isascii() and b"\0" not in chunk:
+            if not chunk:
+                return
+            yield chunk.decode()
+        chunk += stream.read(_CHUNK)
+        decoder = codecs.getincrementaldecoder(_encoding(chunk, path))("extsum.nul")
+        while chunk:
+            yield decoder.decode(chunk)
+            chunk = stream.read(_CHUNK)
+        yield decoder.decode(b"", final=True)
+
+
+def raw_lines(path: Path) -> Iterator[str]:
+    """Every line, good or bad; see `fault`. One past the limit is cut short."""
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    started = io.StringIO()
+    for piece in pieces(path):
+        *ended, rest = newlines.decode(piece).split("\n")
+        if ended:
+            ended[0] = started.getvalue() + ended[0]
+            started = io.StringIO()
+            yield from (line + "\n" for line in ended)
+        if started.tell() <= MAX_LINE:
+            started.write(rest)
+    if last := started.getvalue() + newlines.decode("", final=True):
+        yield last
+
+
+def fault(line: str) -> str | None:
+    """Why a line cannot be used."""
+    return TOO_LONG if len(line) > MAX_LINE else NOT_TEXT if "\0" in line else None
 
 
 def lines(path: Path) -> Iterator[str]:
-    for number, line in enumerate(pieces(path, _MAX_LINE), 1):
-        if len(line) == _MAX_LINE:
-            raise UserError(f"{path}, line {number}: {TOO_LONG}")
+    for number, line in enumerate(raw_lines(path), 1):
+        if cause := fault(line):
+            raise UserError(f"{path}, line {number}: {cause}")
         yield line
 
 
-def whole_text(path: Path) -> str:
+def whole_text(path: Path, limit: int = MAX_CHARACTERS) -> str:
     """A file that is one document, with its line ends untouched so that offsets hold."""
     text = io.StringIO(newline="")
-    for piece in pieces(path, 1 << 20, newline=""):
-        text.write(piece)
-        if text.tell() > MAX_CHARACTERS:
+    for piece in pieces(path):
+        good, bad, _ = piece.partition("\0")
+        text.write(good)
+        if bad:
+            number = text.getvalue().count("\n") + 1
+            raise UserError(f"{path}, line {number}: {NOT_TEXT}")
+        if text.tell() > limit:
             raise UserError(f"{path}: {TOO_LONG}")
     return text.getvalue()
