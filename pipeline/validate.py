@@ -3,13 +3,19 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from safetensors.torch import load_file
 from torch import Tensor
 
 from extsum.common.disk import read_json, replacing, write_json, write_text
 from extsum.common.errors import UserError, note
 from extsum.metrics.rouge import KINDS
-from extsum.networks.saved import WEIGHTS_FILE, load_model, save_settings, save_weights, set_weights
+from extsum.networks.saved import (
+    WEIGHTS_FILE,
+    load_model,
+    load_weights,
+    save_settings,
+    save_weights,
+    set_weights,
+)
 from extsum.networks.scorer import Scorer
 from extsum.summarizer.request import SelectParams
 from pipeline.stage.prepared import read_split
@@ -26,7 +32,7 @@ from pipeline.tuning.set_fitting import fit_sets, top_up
 def _candidates(folders: list[Path], average: bool) -> Iterator[tuple[str, dict[str, Tensor]]]:
     total: dict[str, Tensor] = {}
     for folder in folders:
-        weights = load_file(folder / WEIGHTS_FILE)
+        weights = load_weights(folder / WEIGHTS_FILE)
         yield folder.name, weights
         if average:
             total = {name: total.get(name, 0) + tensor for name, tensor in weights.items()}

@@ -1,16 +1,20 @@
 """Our packed encoder against the stock forward pass of each family."""
 
+import pickle
+import random
+
 import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
 import transformers
-from support import defaults
+from support import defaults, paper
 
+from extsum import Summarizer
 from extsum.common.errors import UserError
 from extsum.networks.attention import Spans, attend_each, attend_together
 from extsum.networks.encoder import BertEncoder
-from extsum.networks.hardware import choose, cpu_has
+from extsum.networks.hardware import choose, has_int8
 from extsum.networks.network import Model, sentence_vectors
 from extsum.networks.saved import WEIGHTS_FILE, load_model, save_settings, save_weights
 from extsum.networks.scorer import Scorer
@@ -94,7 +98,7 @@ def test_real_weights_match_stock_in_each_precision(name):
     stock = transformers.AutoModel.from_pretrained(name, dtype=torch.float32)
     expected = stock_vectors(stock, documents)
     errors = {"fp32": 1e-4, "bf16": 0.04}
-    if cpu_has("avx512_vnni", "avx_vnni") and isinstance(model.encoder, BertEncoder):
+    if has_int8() and isinstance(model.encoder, BertEncoder):
         errors["int8"] = 0.2
     for precision, allowed in errors.items():
         if precision == "bf16" and not isinstance(model.encoder, BertEncoder):
@@ -187,6 +191,68 @@ def test_an_encoder_with_missing_weights_is_refused(encoder, tmp_path):
     stock.save_pretrained(tmp_path)
     with pytest.raises(UserError, match="model.encoder.*lack encoder.layer.2"):
         pretrained_encoder(defaults("model", encoder=str(tmp_path)), None)
+
+
+ODD = {
+    "pegasus": lambda: transformers.PegasusModel(transformers.PegasusConfig(
+        vocab_size=200, d_model=32, encoder_layers=1, decoder_layers=1, encoder_ffn_dim=8,
+        decoder_ffn_dim=8, scale_embedding=True)),
+    "t5 encoder": lambda: transformers.T5EncoderModel(transformers.T5Config(
+        vocab_size=200, d_model=32, d_kv=4, d_ff=8, num_layers=1)),
+    "xlnet": lambda: transformers.XLNetModel(transformers.XLNetConfig(
+        vocab_size=200, d_model=32, n_layer=1, n_head=2, d_inner=8)),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("family", ODD)
+def test_unusual_families_match_stock(family, encoder, tmp_path):
+    torch.manual_seed(0)
+    stock = ODD[family]().eval()
+    stock.save_pretrained(tmp_path / "stock")
+    params = defaults("model", encoder=str(tmp_path / "stock"), window=64)
+    model, documents = wrap(str(encoder), pretrained_encoder(params, None), params)
+    save_settings(model, Policy("sentences", 3, True), tmp_path)
+    save_weights(model.weights(), tmp_path / WEIGHTS_FILE)
+    found = Scorer(load_model(tmp_path)[0], choose("cpu", "fp32")).vectors(documents)
+    torch.testing.assert_close(found, stock_vectors(stock, documents), atol=1e-4, rtol=1e-4)
+
+
+def test_an_encoder_whose_vectors_cannot_be_reproduced_is_refused(encoder):
+    stock = transformers.AutoModel.from_pretrained(encoder)
+    stock.embeddings.register_forward_hook(lambda module, inputs, output: output.flip(1))
+    with pytest.raises(UserError, match="cannot reproduce the vectors of a bert model"):
+        adopt(stock, defaults("model"))
+
+
+@pytest.mark.parametrize("family", ["albert", "t5", "deberta-v2"])
+def test_a_sentencepiece_tokenizer_is_named_as_the_cause(family, tmp_path):
+    transformers.AutoConfig.for_model(family).save_pretrained(tmp_path)
+    for name in ("spiece.model", "spm.model"):
+        (tmp_path / name).write_bytes(b"\n\x0e\n\x05<unk>\x15\0\0\0\0\x18\x02")
+    with pytest.raises(UserError, match="model.encoder.*only a SentencePiece"):
+        fetch_tokenizer(str(tmp_path), None)
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16", "int8"])
+def test_a_used_summarizer_can_be_pickled(finished, precision):
+    if precision == "int8" and not has_int8():
+        pytest.skip("needs VNNI")
+    used = Summarizer.load(finished.root / "models/best", device="cpu", precision=precision)
+    text = paper(random.Random(0), 0)["text"]
+    summary = used.summarize(text)
+    assert pickle.loads(pickle.dumps(used)).summarize(text) == summary
+
+
+def test_a_limit_on_instructions_is_kept(done):
+    done.env["ONEDNN_MAX_CPU_ISA"] = "AVX2"
+    script = (
+        "from extsum import Summarizer\n"
+        "from extsum.networks.hardware import has_int8\n"
+        "for precision in ('auto', 'bf16'):\n"
+        "    print(Summarizer.load('models/best', 'cpu', precision).summarize('Bavu.'))\n"
+        "print(has_int8())"
+    )
+    assert done.run("python", "-c", script).stdout.split() == ["Bavu.", "Bavu.", "False"]
 
 
 def test_remote_code_is_not_run(tmp_path):

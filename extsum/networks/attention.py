@@ -27,14 +27,16 @@ class Spans:
         return self._device.type == "cuda" and cells <= max(4 * sum(self.lengths), 65_536)
 
     def each(self, packed: Tensor) -> list[Tensor]:
-        """Views of each sequence, heads first."""
+        """From (rows, heads, size) to a view of each sequence as (heads, its rows, size)."""
         return [part.transpose(0, 1) for part in packed.split(self.lengths)]
 
     @cached_property
     def _grid(self) -> tuple[Tensor, Tensor]:
+        """The (sequences, longest) mask of real cells, and their (rows,) flat indices."""
         # Worked out on the host, where asking which cells are filled makes nothing wait. The
         # width is a multiple of 8 because CUDA's fused kernels want an aligned mask.
-        mask = np.arange(-(-max(self.lengths) // 8) * 8) < np.array(self.lengths)[:, None]
+        longest = -(-max(self.lengths) // 8) * 8
+        mask = np.arange(longest) < np.array(self.lengths)[:, None]
         arrays = (torch.from_numpy(mask), torch.from_numpy(np.flatnonzero(mask)))
         mask_tensor, cells = (array.to(self._device, non_blocking=True) for array in arrays)
         return mask_tensor, cells
@@ -44,6 +46,7 @@ class Spans:
         return self._grid[0]
 
     def pad(self, packed: Tensor) -> Tensor:
+        """From (rows, ...) to (sequences, longest, ...), filled out with zeros."""
         mask, cells = self._grid
         grid = packed.new_zeros(mask.numel(), *packed.shape[1:])
         return grid.index_copy_(0, cells, packed).unflatten(0, mask.shape)
@@ -55,7 +58,10 @@ class Spans:
 def attend(
     query: Tensor, key: Tensor, value: Tensor, asking: Spans, spans: Spans, dropout: float
 ) -> Tensor:
-    """Each input is (rows, heads, size); `asking` divides the queries and `spans` the keys."""
+    """Each input is (rows, heads, size); `asking` divides the queries and `spans` the keys.
+
+    The result is (queries, heads * size).
+    """
     way = attend_together if spans.together else attend_each
     return way(query, key, value, asking, spans, dropout).flatten(1)
 
@@ -65,7 +71,7 @@ def attend_together(
 ) -> Tensor:
     """One fused kernel over a grid: on a GPU, launches cost more than a little padding here."""
     grids = (asking.pad(query), spans.pad(key), spans.pad(value))
-    q, k, v = (grid.transpose(1, 2) for grid in grids)
+    q, k, v = (grid.transpose(1, 2) for grid in grids)  # (sequences, heads, longest, size)
     out = F.scaled_dot_product_attention(q, k, v, spans.mask[:, None, None], dropout)
     return asking.unpad(out.transpose(1, 2))
 
@@ -83,7 +89,10 @@ def attend_each(
 
 
 def _exponentials(query: Tensor, key: Tensor, filled: int, most: float) -> tuple[Tensor, Tensor]:
-    """A softmax's numerators and their sums, which are at most `most`. The keys are centred."""
+    """A softmax's numerators, (heads, queries, keys), and their sums, (heads, queries, 1).
+
+    The sums are at most `most`. The keys must be centred.
+    """
     scale = math.log2(math.e) / math.sqrt(query.shape[-1])
     # Subtracting each row's maximum only keeps the powers in range, and bf16's range is so wide
     # that they nearly always are. So that pass over the scores is made only when they were not.
@@ -143,7 +152,8 @@ class _Bf16Attention(torch.autograd.Function):
             k, powers, kept, sums = saved[4 * index : 4 * index + 4]
             d_out = d_out / sums
             d_v.copy_((d_out.mT @ kept).mT)
-            d_scores, mean = d_out @ v.mT, (d_out * out).sum(-1, keepdim=True)
+            d_scores = d_out @ v.mT  # (heads, queries, keys)
+            mean = (d_out * out).sum(-1, keepdim=True)  # (heads, queries, 1)
             if ctx.drop:
                 d_scores.mul_(kept).addcmul_(powers, mean, value=-1)
             else:

@@ -18,32 +18,32 @@ HEAD_SENTENCES = 4096
 
 @dataclass(frozen=True)
 class EncoderBatch:
-    """Windows that go through the encoder together."""
+    """Windows that go through the encoder together, end to end on one axis."""
 
-    ids: Tensor
-    positions: Tensor
-    segments: Tensor
-    windows: Spans
-    rows: Tensor  # the tokens that are pooled
-    row_spans: Spans  # how many of them each window has
-    owners: Tensor  # the sentence of each of them, counted over the batch
+    ids: Tensor  # (tokens,)
+    positions: Tensor  # (tokens,), from 0 in each window
+    segments: Tensor  # (tokens,)
+    windows: Spans  # how many tokens each window has
+    rows: Tensor  # (pooled tokens,): the index of each token that is pooled into a sentence
+    row_spans: Spans  # how many of those each window has
+    owners: Tensor  # (pooled tokens,): each one's sentence, counted over all the documents
 
 
 @dataclass(frozen=True)
 class Tokenized:
     """The encoder's input."""
 
-    passes: list[EncoderBatch]
-    pooled: Tensor  # how many tokens each sentence's vector is the mean of
+    batches: list[EncoderBatch]
+    pooled: Tensor  # (sentences, 1): how many tokens each sentence's vector is the mean of
 
 
 @dataclass(frozen=True)
 class HeadInputs:
     """What the head knows of the sentences, beside their vectors."""
 
-    documents: Spans
-    positions: Tensor
-    features: Tensor
+    documents: Spans  # how many sentences each document has
+    positions: Tensor  # (sentences,), from 0 in each document
+    features: Tensor  # (sentences, FEATURES)
 
 
 def to_device(array: np.ndarray, device: torch.device) -> Tensor:
@@ -55,7 +55,7 @@ def pack(
     documents: Sequence[Windowed], pass_tokens: int, device: torch.device, multiple: int
 ) -> Tokenized:
     """Each window's length is rounded up to `multiple`, with tokens that nothing attends to."""
-    windows = []
+    windows = []  # each is (3, tokens): its ids, segments and owners
     first = 0
     for document in documents:
         owners = np.where(document.owners < 0, -1, document.owners + first)
@@ -66,29 +66,33 @@ def pack(
     def rounded(window: np.ndarray) -> int:
         return -(-window.shape[1] // multiple) * multiple
 
-    passes, pooled = [], np.zeros(first, np.int64)
+    batches = []
+    pooled = np.zeros(first, np.int64)
     for chunk in by_budget(windows, rounded, pass_tokens):
-        lengths, filled = list(map(rounded, chunk)), [window.shape[1] for window in chunk]
+        lengths = list(map(rounded, chunk))
+        filled = [window.shape[1] for window in chunk]
         ends = np.cumsum(lengths)
-        ids, segments, owners, positions = table = np.zeros((4, ends[-1]), np.int64)
-        owners[:] = -1
+        table = np.zeros((4, ends[-1]), np.int64)
+        ids, segments, owners, positions = table  # views of its rows
+        owners[:] = -1  # filler is pooled into no sentence
         for window, start, size in zip(chunk, ends - lengths, filled, strict=True):
             table[:3, start : start + size] = window
             positions[start : start + size] = np.arange(size)
         rows = np.flatnonzero(owners >= 0)
         np.add.at(pooled, owners[rows], 1)
-        passes.append(
+        rows_per_window = np.diff(np.searchsorted(rows, ends), prepend=0)
+        batches.append(
             EncoderBatch(
                 ids=to_device(ids, device),
                 positions=to_device(positions, device),
                 segments=to_device(segments, device),
                 windows=Spans(lengths, device, filled),
                 rows=to_device(rows, device),
-                row_spans=Spans(np.diff(np.searchsorted(rows, ends), prepend=0).tolist(), device),
+                row_spans=Spans(rows_per_window.tolist(), device),
                 owners=to_device(owners[rows], device),
             )
         )
-    return Tokenized(passes, to_device(pooled[:, None], device))
+    return Tokenized(batches, to_device(pooled[:, None], device))
 
 
 def head_inputs(documents: Sequence[Windowed], device: torch.device) -> HeadInputs:

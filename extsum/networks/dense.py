@@ -37,13 +37,14 @@ class Int8Dense(nn.Module):
 
     def __init__(self, dense: Dense) -> None:
         super().__init__()
-        self._scales = dense.weight.abs().amax(1).clamp(min=1e-12) / 127
+        self._scales = dense.weight.abs().amax(1).clamp(min=1e-12) / 127  # (outputs,)
         weight = (dense.weight / self._scales[:, None]).round().to(torch.int8)
         self._weight = torch.ops.onednn.qlinear_prepack(weight, [512, weight.shape[1]])
         self._zeros = torch.zeros(len(weight), dtype=torch.int64)
         self._bias, self._gelu = dense.bias.detach().clone(), dense.gelu
 
     def forward(self, x: Tensor) -> Tensor:
+        """From (tokens, inputs) to (tokens, outputs), through a (tokens, 1) scale."""
         # Without its sign bit a float orders like an integer, whose maximum is quicker to find.
         bits = torch.int16 if x.dtype == torch.bfloat16 else torch.int32
         largest = (x.view(bits) & torch.iinfo(bits).max).amax(1, keepdim=True).view(x.dtype)

@@ -1,4 +1,4 @@
-"""Encoders over packed windows. Each returns the last hidden state of the pooled tokens."""
+"""Encoders over packed windows. Each returns its last hidden state: (pooled tokens, width)."""
 
 from typing import Any
 
@@ -38,6 +38,8 @@ class Layer(nn.Module):
         self.drop = nn.Dropout(params.dropout)
 
     def forward(self, x: Tensor, batch: EncoderBatch, pooled_only: bool) -> Tensor:
+        """`x` is (tokens, width); so is the result, or (pooled tokens, width)."""
+        # Each of the three is (tokens, heads, width / heads).
         query, key, value = self.qkv(x).unflatten(1, (3, self.heads, -1)).unbind(1)
         asking = batch.windows
         if pooled_only:
@@ -74,10 +76,10 @@ class BertEncoder(nn.Module):
     def forward(self, batch: EncoderBatch, dtype: torch.dtype, recompute: bool) -> Tensor:
         # A dense gradient would be a new table of zeros in each pass, as large as the vocabulary.
         sparse = self.words.grad is not None and not self.words.is_cuda
-        x = F.embedding(batch.ids, self.words, sparse=sparse) + F.embedding(
-            batch.positions, self.positions
-        )
-        x = self.drop(self.norm(x + F.embedding(batch.segments, self.segments)).to(dtype))
+        x = F.embedding(batch.ids, self.words, sparse=sparse)  # (tokens, width)
+        x = x + F.embedding(batch.positions, self.positions)
+        x = x + F.embedding(batch.segments, self.segments)
+        x = self.drop(self.norm(x).to(dtype))
         # With [CLS] pooling few rows of the last layer are read, so the others are not computed.
         trim = 2 * len(batch.rows) < len(x)
         for layer in self.layers:
@@ -93,10 +95,11 @@ class BertEncoder(nn.Module):
 class StockEncoder(nn.Module):
     """Any other architecture, through its own forward pass in transformers."""
 
-    def __init__(self, config: dict[str, Any], params: ModelParams) -> None:
+    def __init__(self, config: dict[str, Any], params: ModelParams, scale: float = 1.0) -> None:
+        """`scale` multiplies the word vectors, for a model that does so only when given ids."""
         super().__init__()
         transformers = quiet_transformers()
-        self.config = config
+        self.config, self.scale = config, scale
         rates = {
             key: params.attention_dropout if "att" in key else params.dropout
             for key, value in config.items()
@@ -116,9 +119,9 @@ class StockEncoder(nn.Module):
         self.width = built.hidden_size
         table = getattr(getattr(self.stock, "embeddings", None), "position_embeddings", None)
         reserved = getattr(table, "padding_idx", None)  # RoBERTa's kin count on from this row
-        self.max_positions = getattr(built, "max_position_embeddings", params.window) - (
-            0 if reserved is None else reserved + 1
-        )
+        positions = getattr(built, "max_position_embeddings", -1)  # XLNet's word for no limit
+        unused = 0 if reserved is None else reserved + 1
+        self.max_positions = positions - unused if positions > 0 else params.window
         size = self.stock.get_input_embeddings().embedding_dim
         self.segments = nn.Parameter(torch.zeros(2, size)) if params.segments else None
 
@@ -128,10 +131,11 @@ class StockEncoder(nn.Module):
         return max(lists, key=len, default=nn.ModuleList())
 
     def describe(self) -> dict[str, Any]:
-        return {"transformers": self.config}
+        return {"transformers": self.config, "scale": self.scale}
 
     def _run(self, ids: Tensor, segments: Tensor, mask: Tensor | None) -> Tensor:
-        embedded = self.stock.get_input_embeddings()(ids)
+        """From (windows, tokens) to (windows, tokens, width)."""
+        embedded = self.stock.get_input_embeddings()(ids) * self.scale
         if self.segments is not None:
             embedded = embedded + F.embedding(segments, self.segments)
         return self.stock(inputs_embeds=embedded, attention_mask=mask).last_hidden_state
@@ -142,7 +146,8 @@ class StockEncoder(nn.Module):
         spans = batch.windows
         with torch.autocast(batch.ids.device.type, dtype, enabled=dtype != torch.float32):
             if spans.together:
-                grid = self._run(spans.pad(batch.ids), spans.pad(batch.segments), spans.mask)
+                mask = spans.mask.long()
+                grid = self._run(spans.pad(batch.ids), spans.pad(batch.segments), mask)
                 hidden = spans.unpad(grid)
             else:
                 ids, segments = batch.ids.split(spans.lengths), batch.segments.split(spans.lengths)
@@ -153,7 +158,9 @@ class StockEncoder(nn.Module):
 
 def encoder_half(model: Any) -> Any:
     """The part of a transformers model that reads text."""
-    encoder = model.get_encoder() if model.config.is_encoder_decoder else model
+    # A T5 encoder saved alone says that it has no decoder, and is built with one all the same.
+    paired = model.config.is_encoder_decoder or hasattr(model, "decoder")
+    encoder = model.get_encoder() if paired else model
     if getattr(encoder, "pooler", None) is not None:
         encoder.pooler = None
     return encoder
@@ -166,4 +173,4 @@ def build_encoder(description: dict[str, Any], params: ModelParams) -> Encoder:
     """An encoder of the shape that `describe` gave, still without its weights."""
     if "bert" in description:
         return BertEncoder(BertShape(**description["bert"]), params)
-    return StockEncoder(description["transformers"], params)
+    return StockEncoder(description["transformers"], params, description.get("scale", 1.0))

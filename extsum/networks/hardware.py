@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import torch
 
 from extsum.common.errors import UserError
+from extsum.networks.dense import Dense, Int8Dense
 
 _DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
 
@@ -20,7 +21,20 @@ def has_bf16(device: torch.device) -> bool:
     """In hardware: emulated bf16 is far slower than fp32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return cpu_has("avx512_bf16", "amx_bf16")
+    # ONEDNN_MAX_CPU_ISA can bar oneDNN from instructions that the processor has.
+    return cpu_has("avx512_bf16", "amx_bf16") and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+
+
+@torch.no_grad()
+def has_int8() -> bool:
+    """Without VNNI, or barred from it, oneDNN's 8-bit sums overflow. So this tries one."""
+    if not cpu_has("avx512_vnni", "avx_vnni"):
+        return False
+    adder = Dense(64, 64)
+    adder.weight.fill_(1)
+    adder.bias.zero_()
+    sums = Int8Dense(adder)(torch.ones(32, 64))
+    return bool((sums.round() == 64).all())
 
 
 @dataclass(frozen=True)
@@ -45,8 +59,7 @@ def choose(device: str, precision: str, pass_tokens: int | str = "auto") -> Hard
         device = "cuda" if precision != "int8" and torch.cuda.is_available() else "cpu"
     if device == "cuda" and not torch.cuda.is_available():
         raise UserError("the device is set to cuda, but torch finds no GPU")
-    # Without these instructions oneDNN's 8-bit sums can overflow.
-    if precision == "int8" and not (device == "cpu" and cpu_has("avx512_vnni", "avx_vnni")):
+    if precision == "int8" and not (device == "cpu" and has_int8()):
         raise UserError("int8 precision runs only on an x86 CPU with VNNI; use auto")
     chosen = torch.device("cpu")
     if device == "cuda":

@@ -1,4 +1,4 @@
-"""Heads: from a document's sentence vectors to a logit for each sentence."""
+"""Heads: from (sentences, width) to a logit for each sentence. Documents lie end to end."""
 
 import torch
 import torch.nn.functional as F
@@ -33,6 +33,7 @@ class _Block(nn.Module):
         self.drop = nn.Dropout(params.dropout)
 
     def forward(self, x: Tensor, documents: Spans) -> Tensor:
+        # Each of the three is (sentences, heads, width / heads).
         query, key, value = self.qkv(self.norm1(x)).unflatten(1, (3, self.heads, -1)).unbind(1)
         x = x + self.drop(self.mix(attend(query, key, value, documents, documents, 0.0)))
         return x + self.drop(self.down(self.drop(F.gelu(self.up(self.norm2(x))))))
@@ -48,8 +49,8 @@ class Transformer(nn.Module):
 
     def forward(self, x: Tensor, inputs: HeadInputs) -> Tensor:
         rates = 10_000 ** -(torch.arange(0, x.shape[1], 2, device=x.device) / x.shape[1])
-        angles = inputs.positions[:, None] * rates
-        x = x + torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
+        angles = inputs.positions[:, None] * rates  # (sentences, width / 2)
+        x = x + torch.stack([angles.sin(), angles.cos()], -1).flatten(1)  # sin, cos, sin, cos
         for block in self.blocks:
             x = block(x, inputs.documents)
         return self.norm(x)

@@ -21,15 +21,16 @@ _KEPT_TOKENS = 16_384
 
 
 def sentence_vectors(
-    encoder: Encoder, batch: Tokenized, dtype: torch.dtype, recompute: bool = False
+    encoder: Encoder, source: Tokenized, dtype: torch.dtype, recompute: bool = False
 ) -> Tensor:
-    sums = torch.zeros(len(batch.pooled), encoder.width, device=batch.pooled.device)
+    """(sentences, width): the mean of each sentence's pooled tokens."""
+    sums = torch.zeros(len(source.pooled), encoder.width, device=source.pooled.device)
     done = 0
-    for part in batch.passes:
+    for batch in source.batches:
         again = torch.is_grad_enabled() and (recompute or done >= _KEPT_TOKENS)
-        sums.index_add_(0, part.owners, encoder(part, dtype, again).float())
-        done += len(part.ids)
-    return (sums / batch.pooled).to(dtype)
+        sums.index_add_(0, batch.owners, encoder(batch, dtype, again).float())
+        done += len(batch.ids)
+    return (sums / source.pooled).to(dtype)
 
 
 class Model(nn.Module):

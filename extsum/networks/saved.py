@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError, numpy
+from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
@@ -16,6 +16,7 @@ from extsum.networks.encoder import build_encoder
 from extsum.networks.network import Model
 from extsum.scoring.params import ModelParams
 from extsum.scoring.source import SETTINGS_FILE, TOKENIZER_FILE, Setup, settings_folder
+from extsum.scoring.tensor_files import check, load_arrays, save_arrays, save_checked
 from extsum.scoring.tokenizer import Tokenizer
 from extsum.selection.select import Policy
 from extsum.sets.ngrams import Habits
@@ -29,7 +30,13 @@ FROZEN_FILE = "frozen.safetensors"  # beside checkpoints: the weights that they 
 def save_weights(
     weights: Mapping[str, Tensor], path: Path, metadata: dict[str, str] | None = None
 ) -> None:
-    save_file({name: tensor.cpu().contiguous() for name, tensor in weights.items()}, path, metadata)
+    tensors = {name: tensor.cpu().contiguous() for name, tensor in weights.items()}
+    save_checked(save_file, tensors, path, metadata)
+
+
+def load_weights(path: Path) -> dict[str, Tensor]:
+    check(path)
+    return load_file(path)
 
 
 def save_settings(model: Model, policy: Policy, folder: Path) -> None:
@@ -45,11 +52,11 @@ def save_settings(model: Model, policy: Policy, folder: Path) -> None:
     if policy.sets:
         arrays = vars(policy.sets) | vars(policy.sets.habits)
         del arrays["habits"]
-        numpy.save_file(arrays, folder / SETS_FILE)
+        save_arrays(arrays, folder / SETS_FILE)
 
 
 def _load_sets(path: Path) -> SetScorer:
-    arrays = numpy.load_file(path)
+    arrays = load_arrays(path)
     habits = Habits(**{field.name: arrays.pop(field.name) for field in fields(Habits)})
     return SetScorer(habits, **arrays)
 
@@ -87,7 +94,7 @@ def load_model(folder: Path, params: ModelParams | None = None) -> tuple[Model, 
 
         weights: dict[str, Tensor] = {}
         for path in [shared / FROZEN_FILE] * (shared != folder) + [folder / WEIGHTS_FILE]:
-            weights |= load_file(path)
+            weights |= load_weights(path)
         wanted = model.weights()
         if params.head.model_copy(update={"dropout": saved.head.dropout}) != saved.head:
             wanted = {name: value for name, value in wanted.items() if not name.startswith("head.")}

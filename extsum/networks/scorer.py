@@ -6,6 +6,7 @@ import json
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -57,6 +58,10 @@ class Scorer:
         self.model, self.hardware, self._cache = model.to(hardware.device), hardware, cache
         self.chunk_tokens = CHUNK_PASSES * hardware.pass_tokens
 
+    def __getstate__(self) -> dict[str, Any]:
+        # oneDNN's packed weights cannot be pickled; they are made again when needed.
+        return {name: value for name, value in vars(self).items() if name != "_encoder"}
+
     @cached_property
     def _encoder(self) -> Encoder:
         return _for_scoring(self.model.encoder, self.hardware)
@@ -82,7 +87,7 @@ class Scorer:
 
     @torch.no_grad()
     def vectors(self, documents: Sequence[Windowed]) -> Tensor:
-        """A row for each sentence read. The encoder runs only on what the cache lacks."""
+        """(sentences read, width). The encoder runs only on what the cache lacks."""
         if self._cache is None:
             return self._encode(documents)
         keys = list(map(self._key, documents))

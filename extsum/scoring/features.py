@@ -8,29 +8,36 @@ FEATURES = 10
 
 
 def _occurrences(grams: np.ndarray, sentences: np.ndarray, count: int) -> tuple[np.ndarray, ...]:
-    """For each distinct gram of each sentence: the sentence, how many sentences have the gram,
-    and whether this one is the first."""
-    pairs = np.sort(grams * count + sentences)
-    grams, sentences = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], count)
+    """Three arrays, with an entry for each distinct (gram, sentence), sorted by gram.
+
+    With gram 7 in sentences 0 and 2, and gram 9 twice in sentence 2, they are:
+        the sentence                       0     2      2
+        how many sentences have the gram   2     2      1
+        whether this is the first of them  True  False  True
+    """
+    pairs = np.sort(grams * count + sentences)  # both in one number, so that one sort does
+    distinct = pairs[np.diff(pairs, prepend=-1) > 0]
+    grams, sentences = np.divmod(distinct, count)
     first = np.diff(grams, prepend=-1) > 0
-    kind = np.cumsum(first) - 1
+    kind = np.cumsum(first) - 1  # the grams, numbered from 0
     return sentences, np.bincount(kind)[kind], first
 
 
 def _overlap(document: Windowed) -> np.ndarray:
-    """How much of each sentence recurs in the others, against the document's own average."""
+    """(5, sentences read): how much of each recurs in the others, as z-scores in the document."""
     lengths, count = document.tokens.lengths, len(document.read)
     places = np.full(len(lengths), -1)
     places[document.read] = np.arange(count)
-    owners = np.repeat(places, lengths)
-    ids, owners = document.tokens.ids[owners >= 0].astype(np.int64), owners[owners >= 0]
+    owners = np.repeat(places, lengths)  # (tokens,): each one's place in `read`, or -1
+    ids = document.tokens.ids[owners >= 0].astype(np.int64)
+    owners = owners[owners >= 0]
 
     def total(sentences: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
         return np.bincount(sentences, values, count)
 
     of_token, spread, first = _occurrences(ids, owners, count)
     rarity = np.log((count + 1) / spread) ** 2
-    within = owners[1:] == owners[:-1]
+    within = owners[1:] == owners[:-1]  # (tokens - 1,): whether the next is in the same sentence
     bigrams = (ids[:-1] * (ids.max() + 1) + ids[1:])[within]
     of_bigram, bigram_spread, _ = _occurrences(bigrams, owners[1:][within], count)
     columns = np.stack(
@@ -47,7 +54,7 @@ def _overlap(document: Windowed) -> np.ndarray:
 
 
 def features(document: Windowed) -> np.ndarray:
-    """A row for each sentence read: its position, length and overlap, scaled to about one."""
+    """(sentences read, FEATURES): each one's position, length and overlap, scaled to about one."""
     place, lengths = document.read, document.tokens.lengths
     columns = [
         place / len(lengths),

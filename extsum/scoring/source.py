@@ -1,6 +1,7 @@
 """What `model.encoder` names, and the record of it that preprocess leaves for train."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -54,6 +55,26 @@ def loading(name: str) -> Iterator[None]:
         ) from None
 
 
+def _tokenizer_definition(name: str, commit: str | None) -> str:
+    try:
+        stock = quiet_transformers().AutoTokenizer.from_pretrained(
+            name, revision=commit, trust_remote_code=False
+        )
+    except Exception as error:
+        # Failing to read a SentencePiece file, transformers goes on to try it as tiktoken's.
+        if not re.search("(?i)sentencepiece|tiktoken", str(error)):
+            raise
+        raise UserError(
+            f"it has no {TOKENIZER_FILE}, only a SentencePiece or tiktoken file. Run `pip install "
+            "sentencepiece protobuf tiktoken` to have that converted, or choose another encoder"
+        ) from None
+    if len(stock) <= len(stock.all_special_ids):
+        raise UserError("it has no tokenizer files")
+    if not hasattr(stock, "backend_tokenizer"):
+        raise UserError(f"its tokenizer has no {TOKENIZER_FILE} form; choose another encoder")
+    return stock.backend_tokenizer.to_str()
+
+
 def fetch_tokenizer(name: str, revision: str | None) -> tuple[Tokenizer, str | None]:
     """An encoder's tokenizer, and the commit that a hub id resolved to or a folder's hash."""
     with loading(name):
@@ -65,9 +86,4 @@ def fetch_tokenizer(name: str, revision: str | None) -> tuple[Tokenizer, str | N
             from huggingface_hub import hf_hub_download
 
             commit = Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
-        stock = quiet_transformers().AutoTokenizer.from_pretrained(
-            name, revision=commit, trust_remote_code=False
-        )
-        if len(stock) <= len(stock.all_special_ids):
-            raise UserError("it has no tokenizer files")
-        return Tokenizer(stock.backend_tokenizer.to_str()), commit or digest(Path(name))
+        return Tokenizer(_tokenizer_definition(name, commit)), commit or digest(Path(name))

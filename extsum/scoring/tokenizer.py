@@ -17,9 +17,9 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 class Tokens:
     """A document's sentences, with no special tokens yet."""
 
-    ids: np.ndarray  # all sentences, end to end
-    lengths: np.ndarray  # tokens in each sentence
-    words: np.ndarray  # space-separated words in each sentence
+    ids: np.ndarray  # (tokens,): all sentences, end to end
+    lengths: np.ndarray  # (sentences,): tokens in each
+    words: np.ndarray  # (sentences,): space-separated words in each
 
 
 class Tokenizer:

@@ -11,11 +11,11 @@ from extsum.scoring.tokenizer import Tokenizer, Tokens
 
 @dataclass(frozen=True)
 class Windowed:
-    ids: np.ndarray  # every window, end to end, special tokens included
-    segments: np.ndarray  # of each token
-    owners: np.ndarray  # the place in `read` of the sentence that a token is pooled into, or -1
+    ids: np.ndarray  # (tokens,): every window, end to end, special tokens included
+    segments: np.ndarray  # (tokens,): 0 or 1
+    owners: np.ndarray  # (tokens,): the place in `read` of the sentence each is pooled into, or -1
     windows: list[int]  # their lengths
-    read: np.ndarray  # the sentences that get a score
+    read: np.ndarray  # (sentences read,): the index of each sentence that gets a score
     tokens: Tokens  # the whole document, read or not
     cut: int  # tokens of text that the model's caps left unread
 

@@ -3,13 +3,17 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from extsum.common.errors import UserError
+from extsum.networks.batches import pack
 from extsum.networks.encoder import BertEncoder, BertShape, Encoder, StockEncoder, encoder_half
 from extsum.scoring.params import ModelParams
 from extsum.scoring.source import loading, quiet_transformers
+from extsum.scoring.tokenizer import Tokens
+from extsum.scoring.windows import Windowed
 
 # Where each family keeps the parts of `BertEncoder`.
 _BERT = {
@@ -99,16 +103,39 @@ def _convert(stock: Any, params: ModelParams) -> BertEncoder:
     return encoder
 
 
+def _agrees(encoder: Encoder, stock: Any) -> bool:
+    """Whether our encoder gives the vectors of the model's own forward pass, on one window."""
+    vocabulary = stock.get_input_embeddings().num_embeddings
+    ids = np.linspace(vocabulary // 4, vocabulary // 2, 16, dtype=np.int32)
+    ids[ids == getattr(stock.config, "pad_token_id", None)] += 1
+    places = np.arange(len(ids))
+    tokens = Tokens(ids, lengths=np.ones_like(ids), words=np.ones_like(ids))
+    window = Windowed(ids, np.zeros_like(ids), places, [len(ids)], places, tokens, cut=0)
+    (batch,) = pack([window], len(ids), torch.device("cpu"), multiple=1).batches
+    expected = stock.eval()(input_ids=batch.ids[None]).last_hidden_state[0]
+    found = encoder.eval()(batch, torch.float32, False)
+    encoder.train()
+    return bool((found - expected).norm() <= 1e-3 * expected.norm())
+
+
 @torch.no_grad()
 def adopt(model: Any, params: ModelParams) -> Encoder:
     """Our encoder with the weights of a transformers model."""
     config = {key: value for key, value in model.config.to_dict().items() if key[0] != "_"}
     stock = encoder_half(model)
-    if _is_plain(config):
-        return _convert(stock, params)
+    if _is_plain(config) and _agrees(converted := _convert(stock, params), stock):
+        return converted
     encoder = StockEncoder(config, params)
     encoder.stock.load_state_dict(stock.state_dict())
-    return encoder
+    # Pegasus and Marian scale the word vectors that they look up, but not those they are given.
+    for scale in (1.0, float(getattr(stock, "embed_scale", 1))):
+        encoder.scale = scale
+        if _agrees(encoder, stock):
+            return encoder
+    raise UserError(
+        f"extsum cannot reproduce the vectors of a {config['model_type']} model; "
+        "choose another encoder"
+    )
 
 
 def pretrained_encoder(params: ModelParams, commit: str | None) -> Encoder:

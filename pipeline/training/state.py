@@ -20,6 +20,7 @@ from extsum.common.disk import remove, replacing, write_json
 from extsum.common.errors import UserError, note
 from extsum.networks.saved import WEIGHTS_FILE, save_weights
 from extsum.scoring.source import CHECKPOINT_FILE
+from extsum.scoring.tensor_files import check
 from extsum.sets.scorer import probabilities
 from pipeline.stage.stage import project_root
 
@@ -103,10 +104,11 @@ class RunFolder:
         if not self._state.exists():
             return None
         try:
+            check(self._state)
             with safe_open(self._state, "pt") as file:
                 names = file.keys()
                 return json.loads(file.metadata()["state"]), {n: file.get_tensor(n) for n in names}
-        except SafetensorError:
+        except (SafetensorError, UserError):
             raise UserError(f"{self._state} is damaged; delete {self.path} to start over") from None
 
     def add_checkpoint(
