@@ -2,6 +2,7 @@ format: 3 # of this file; a key that is left out takes the value shown here
 
 data:
   corpus: data/corpora/aclsum.yaml # a file, a folder, or a descriptor under data/corpora/
+  parts: null # for a folder of corpora: all, or names with languages, as {news: en, wiki: de}
   language: en # ISO 639 code; sets the sentence splitter and the stemmer
   columns: # null finds the usual names, whatever their case
     text: null # text, article, document
@@ -11,10 +12,11 @@ data:
   split: # shares that make a split the corpus lacks
     validation: 0.1 # of the training rows
     test: 0.1 # of the training rows
-  limit: # take the first N documents; null takes all
+  limit: # most documents, in each part; null takes all
     train: null # training documents
     validation: null # validation documents
     test: null # documents of each test set
+    take: sample # sample draws by content, whatever the order; first takes the first rows
   min_words: null # drop shorter training documents
   max_words: null # drop longer training documents
 

@@ -16,7 +16,7 @@ from extsum.documents.document import joined
 from extsum.metrics.tables import aligned
 from extsum.networks.hardware import choose, cpu_has
 from extsum.scoring.source import quiet_transformers
-from pipeline.preparing.sources import open_corpus
+from pipeline.preparing.sources import open_parts
 
 # The hub id, then layers and width for when the weights are random.
 ENCODERS = {
@@ -101,8 +101,8 @@ def main(folder):
     parser.add_argument("--random-weights", action="store_true", help="download nothing")
     options = parser.parse_args()
 
-    corpus, name = open_corpus(DEFAULTS["data"].model_copy(update={"corpus": options.corpus}))
-    texts = [text for d in islice(corpus, 2000) if (text := joined(d.text).strip())]
+    parts, name = open_parts(DEFAULTS["data"].model_copy(update={"corpus": options.corpus}))
+    texts = [text for d in islice(parts[0].corpus, 2000) if (text := joined(d.text).strip())]
     on_cpu = choose(options.device, "auto").device.type == "cpu"
     base = {"device": options.device, "precision": "auto", "way": "ours", "allocator": True}
     base |= {"rounds": options.rounds, "batch": 8 if on_cpu else 32}

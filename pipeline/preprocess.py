@@ -1,14 +1,15 @@
 """The preprocess stage: from `data.corpus` to tokenised, labelled splits."""
 
 from pathlib import Path
+from statistics import median_low
 
 from extsum.common.disk import replacing, write_json, write_text
 from extsum.common.errors import UserError, note
 from extsum.scoring.params import ModelParams
 from extsum.scoring.source import TOKENIZER_FILE, Setup, fetch_tokenizer
 from pipeline.preparing.params import DataParams, LabelParams
-from pipeline.preparing.preparer import Preparer, summary_size, write_splits
-from pipeline.preparing.sources import open_corpus
+from pipeline.preparing.preparer import Preparer, summary_sizes, write_splits
+from pipeline.preparing.sources import open_parts
 from pipeline.preparing.splits import Splits
 from pipeline.stage.stage import (
     PREPARED,
@@ -37,22 +38,32 @@ def preprocess(stage: Stage) -> None:
     model = stage.params(ModelParams)
     _check_encoder_folder(model.encoder)
     keep_out_of_git(data.corpus)
-    corpus, corpus_name = open_corpus(data)
-    splits = Splits(corpus, data)
-    size = summary_size(splits, data.language) if labels.size == "auto" else labels.size
+    parts, corpus_name = open_parts(data)
+    splits = Splits(parts, data)
+    sizes = summary_sizes(splits, labels)
+    trained = {part.name: n for part, n in zip(parts, splits.counts("train"), strict=True) if n}
     tokenizer, commit = fetch_tokenizer(model.encoder, model.revision)
     setup = Setup(
-        corpus=corpus_name, language=data.language, summary_size=size, encoder_commit=commit
+        corpus=corpus_name,
+        language=data.language,
+        summary_size=median_low(sizes[name] for name in trained),
+        encoder_commit=commit,
+        parts=trained if data.parts else {},
     )
 
     with replacing(PREPARED, folder=True) as folder:
-        preparer = Preparer(tokenizer, data.language, labels, size)
+        preparer = Preparer(tokenizer, labels, sizes)
         write_splits(splits, preparer, folder, cores(stage.runtime))
         write_text(folder / SETUP_FILE.with_name(TOKENIZER_FILE), tokenizer.definition)
         write_json(folder / SETUP_FILE, setup.model_dump())
     report = splits.report()
     write_json(REPORTS / "preprocess.json", report)
     note(f"Read {report['read']} rows. Kept: {report['kept']}. Dropped: {report['dropped'] or 0}.")
+    if splits.overlap:
+        note(
+            f"The corpus's own splits overlap, in rows that have a near-copy: {splits.overlap}. "
+            "Such training rows were dropped."
+        )
 
 
 if __name__ == "__main__":

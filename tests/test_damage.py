@@ -44,6 +44,13 @@ def test_a_damaged_checkpoint_is_refused(done):
         done.stage("validate")
 
 
+@pytest.mark.parametrize("span", [(0.5, 1), (0.4, 0.6), (0.01, 0.03), (0.9, 0.905)])
+def test_a_damaged_prepared_split_is_named(prepared, span):
+    zero(prepared.root / "data/prepared/train.arrow", *span)
+    with pytest.raises(UserError, match="train.arrow is damaged.*preprocess"):
+        prepared.stage("train")
+
+
 def test_arrays_come_back_from_the_same_bytes(tmp_path):
     for name in "ab":
         save_arrays(ARRAYS, tmp_path / name)

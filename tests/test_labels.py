@@ -1,5 +1,6 @@
 import math
 import random
+import tracemalloc
 from collections import Counter
 from itertools import combinations
 
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 from extsum.common.errors import UserError
 from pipeline.preparing import labels
+from pipeline.preparing.overlap import Overlap
 
 SENTENCE = st.lists(st.sampled_from("abcdefgh"), max_size=7)
 DOCUMENT = st.lists(SENTENCE, max_size=8)
@@ -37,14 +39,14 @@ def test_exhaustive_labels_match_brute_force(document, references, size):
     best = max(
         (worth(document, s, references) for s in subsets(range(len(document)), size)), default=0
     )
-    found = labels.exhaustive(labels.Overlap(document, references), size)
+    found = labels.exhaustive(Overlap(document, references), size)
     assert len(found) <= size
     assert worth(document, found, references) == pytest.approx(best)
 
 
 @given(DOCUMENT, REFERENCES, st.integers(1, 4))
 def test_each_greedy_step_is_the_best_one(document, references, size):
-    overlap = labels.Overlap(document, references)
+    overlap = Overlap(document, references)
     before, after = labels.greedy(overlap, size - 1), labels.greedy(overlap, size)
     options = [before, *([*before, i] for i in range(len(document)) if i not in before)]
     assert set(before) <= set(after)
@@ -59,7 +61,7 @@ def test_soft_labels_match_a_softmax_over_all_sets(document, references, size):
     weights = {s: math.exp(worth(document, s, references) / 0.05) for s in subsets(useful, size)}
     total = sum(weights.values()) or 1
     expected = [sum(w for s, w in weights.items() if i in s) / total for i in range(len(document))]
-    overlap = labels.Overlap(document, references)
+    overlap = Overlap(document, references)
     found = labels.soft(overlap, size, 0.05, labels.greedy(overlap, size))
     assert found.tolist() == pytest.approx(expected, abs=1e-5)
 
@@ -69,13 +71,27 @@ def long_document():
     rng = random.Random(0)
     document = [[str(rng.randrange(3000)) for _ in range(15)] for _ in range(2000)]
     planted = sorted(rng.sample(range(2000), 26))
-    return labels.Overlap(document, [[document[i] for i in planted]]), planted
+    return Overlap(document, [[document[i] for i in planted]]), planted
 
 
 def test_soft_labels_find_a_long_reference(long_document):
     overlap, planted = long_document
     found = labels.soft(overlap, 26, 0.05, labels.greedy(overlap, 26))
     assert np.flatnonzero(found > 0.5).tolist() == planted
+
+
+def test_labels_for_a_book_take_memory_in_proportion():
+    rng = random.Random(0)
+    document = [[str(rng.randrange(30_000)) for _ in range(20)] for _ in range(11_000)]
+    planted = sorted(rng.sample(range(11_000), 650))
+    tracemalloc.start()
+    overlap = Overlap(document, [[document[i] for i in planted]])
+    oracle = labels.greedy(overlap, 650)
+    labels.soft(overlap, 40, 0.05, oracle)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert oracle == planted
+    assert peak < 100e6
 
 
 def test_exhaustive_labels_refuse_too_many_sets(long_document):

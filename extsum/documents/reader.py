@@ -38,6 +38,12 @@ def _files(folder: Path) -> Iterator[Path]:
             yield from _files(path) if opens else [path]
 
 
+def corpus_entries(folder: Path) -> list[str]:
+    """The names of the files and folders at a folder's top that may hold a corpus."""
+    names = sorted(path.name for path in folder.iterdir())
+    return [name for name in names if not (_CLUTTER.fullmatch(name) or _ABOUT.fullmatch(name))]
+
+
 def _is_url_list(path: Path) -> bool:
     with suppress(UserError):
         if extension(path) == ".txt" and split_of(stem(path)):

@@ -24,6 +24,7 @@ class Setup(Section):
     language: str
     summary_size: int
     encoder_commit: str | None  # through this, new weights in a folder make train stale
+    parts: dict[str, int] = {}  # of a mix, each with its number of training documents
 
 
 def settings_folder(folder: Path) -> Path:

@@ -1,10 +1,10 @@
 """The `data` and `labels` sections of params.yaml."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
-from extsum.common.settings import Auto, Count, Name, Positive, Probability, Section
+from extsum.common.settings import Added, Auto, Count, Name, Positive, Probability, Section
 from extsum.documents.columns import Columns
 from extsum.text.language import Language
 
@@ -24,10 +24,15 @@ class Limits(Section):
     train: Count | None = None
     validation: Count | None = None
     test: Count | None = None
+    take: Annotated[Literal["sample", "first"], Added(3, before="first")] = "sample"
+
+
+Parts = Annotated[dict[Name, Language | None], Field(min_length=1)]  # each one's language
 
 
 class DataParams(Section):
     corpus: Name = "data/corpora/aclsum.yaml"
+    parts: Annotated[Literal["all"] | Parts | None, Added(3, before=None)] = None
     language: Language = "en"
     columns: Columns = Columns()
     split: SplitShares = SplitShares()

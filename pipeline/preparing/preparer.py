@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from statistics import median_low
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,63 +19,85 @@ from tqdm import tqdm
 
 from extsum.common.errors import UserError
 from extsum.common.orphans import die_with_parent
-from extsum.documents.document import Document
-from extsum.scoring.tokenizer import Tokenizer
-from extsum.text.sentences import length, split, split_reference
+from extsum.scoring.tokenizer import Tokenizer, Tokens
+from extsum.text.sentences import SplitText, length, split, split_reference
 from extsum.text.words import stemmer
 from pipeline.preparing import labels
+from pipeline.preparing.overlap import Overlap
 from pipeline.preparing.params import LabelParams
-from pipeline.preparing.splits import SPLITS, Splits, set_name
-from pipeline.stage.prepared import SCHEMA, split_path
+from pipeline.preparing.splits import Placed, Splits
+from pipeline.preparing.survey import SPLITS
+from pipeline.stage.prepared import SCHEMA, checksum, split_path
 
 _CHUNK_CHARACTERS = 400_000
 _SIZE_SAMPLE = 1000
 
 
-def summary_size(splits: Splits, language: str) -> int:
-    """The median number of sentences in the first training references."""
-    training = (document for name, document in splits if name == "train")
-    references = (r for document in islice(training, _SIZE_SAMPLE) for r in document.references)
-    return max(1, median_low(len(split_reference(r, language)) for r in references))
+def summary_sizes(splits: Splits, params: LabelParams) -> dict[str, int]:
+    """Each part's `labels.size`. With auto, the median number of sentences in its first training
+    references, or for a part that has none in those of its next split."""
+    if params.size != "auto":
+        return {part.name: params.size for part in splits.parts}
+    sizes = {}
+    for number, part in enumerate(splits.parts):
+        name = next((name for name in SPLITS if splits.counts(name)[number]), "train")
+        rows = (row for row in splits.of_part(number) if row.split == name)
+        counts = [
+            len(split_reference(reference, row.language))
+            for row in islice(rows, min(_SIZE_SAMPLE, splits.counts(name)[number]))
+            for reference in row.document.references
+        ]
+        sizes[part.name] = max(1, median_low(counts or [1]))
+    return sizes
 
 
 @dataclass
 class Preparer:
     tokenizer: Tokenizer
-    language: str
     params: LabelParams
-    size: int
+    sizes: dict[str, int]  # by part
 
-    def _labels(self, overlap: labels.Overlap, oracle: list[int]) -> np.ndarray:
-        if self.params.method == "soft":
-            return labels.soft(overlap, self.size, self.params.temperature, oracle)
-        best = oracle if self.params.method == "greedy" else labels.exhaustive(overlap, self.size)
-        return np.isin(np.arange(len(overlap.counts)), best).astype(np.float32)
+    def _labels(self, row: Placed, overlap: Overlap, oracle: list[int]) -> np.ndarray:
+        size, method = self.sizes[row.part], self.params.method
+        if row.split == "test":
+            return np.zeros(0, np.float32)
+        if method == "soft":
+            return labels.soft(overlap, size, self.params.temperature, oracle)
+        try:
+            best = oracle if method == "greedy" else labels.exhaustive(overlap, size)
+        except UserError as error:
+            raise UserError(f"{row.document.where}: {error}") from None
+        return np.isin(np.arange(len(overlap)), best).astype(np.float32)
 
-    def batch(self, name: str, documents: list[Document]) -> pa.RecordBatch:
-        stems = stemmer(self.language).tokenize
-        texts = [split(document.text, self.language).sentences for document in documents]
-        rows = []
-        for document, sentences, tokens in zip(
-            documents, texts, self.tokenizer.encode(texts), strict=True
-        ):
-            references = [split_reference(r, self.language) for r in document.references]
-            overlap = labels.Overlap(
-                list(map(stems, sentences)), [list(map(stems, r)) for r in references]
-            )
-            oracle = labels.greedy(overlap, self.size)
-            try:
-                targets = (
-                    np.zeros(0, np.float32) if name == "test" else self._labels(overlap, oracle)
-                )
-            except UserError as error:
-                raise UserError(f"{document.where}: {error}") from None
-            test_set = set_name(document) if name == "test" else ""
-            rows.append(
-                (document.id, test_set, sentences, references)
-                + (tokens.ids, tokens.lengths, tokens.words, targets, oracle)
-            )
-        return pa.record_batch(list(zip(*rows, strict=True)), schema=SCHEMA)
+    def _prepare(self, row: Placed, text: SplitText, tokens: Tokens) -> dict[str, Any]:
+        stems = stemmer(row.language).tokenize
+        sentences, selectable = text.sentences, text.selectable
+        references = [split_reference(r, row.language) for r in row.document.references]
+        # A sentence with no words is worth nothing, so it gets no label.
+        allowed = selectable if any(selectable) else [True] * len(sentences)
+        words = [stems(s) if ok else [] for s, ok in zip(sentences, allowed, strict=True)]
+        overlap = Overlap(words, [list(map(stems, reference)) for reference in references])
+        oracle = labels.greedy(overlap, self.sizes[row.part])
+        return {
+            "id": row.document.id,
+            "test_set": row.test_set,
+            "part": row.part,
+            "language": row.language,
+            "group": row.group,
+            "sentences": sentences,
+            "selectable": np.array(selectable, np.uint8),
+            "references": references,
+            "ids": tokens.ids,
+            "lengths": tokens.lengths,
+            "words": tokens.words,
+            "labels": self._labels(row, overlap, oracle),
+            "oracle": oracle,
+        }
+
+    def batch(self, rows: list[Placed]) -> pa.RecordBatch:
+        texts = [split(row.document.text, row.language) for row in rows]
+        tokens = self.tokenizer.encode([text.sentences for text in texts])
+        return pa.RecordBatch.from_pylist(list(map(self._prepare, rows, texts, tokens)), SCHEMA)
 
 
 _worker: Preparer
@@ -88,21 +111,22 @@ def _start_worker(preparer: Preparer) -> None:
     die_with_parent()
 
 
-def _work(name: str, documents: list[Document]) -> pa.RecordBatch:
-    return _worker.batch(name, documents)
+def _work(rows: list[Placed]) -> pa.RecordBatch:
+    return _worker.batch(rows)
 
 
-def _chunks(splits: Splits) -> Iterator[tuple[str, list[Document]]]:
+def _chunks(splits: Splits) -> Iterator[tuple[str, list[Placed]]]:
     """Chunks within one split, so that a split's file does not change when another does."""
-    waiting: dict[str, list[Document]] = {name: [] for name in SPLITS}
+    waiting: dict[str, list[Placed]] = {name: [] for name in SPLITS}
     sizes = dict.fromkeys(SPLITS, 0)
-    for name, document in splits:
-        waiting[name].append(document)
-        sizes[name] += length(document.text) + 100
+    for row in splits:
+        name = row.split
+        waiting[name].append(row)
+        sizes[name] += length(row.document.text) + 100
         if sizes[name] >= _CHUNK_CHARACTERS:
             yield name, waiting[name]
             waiting[name], sizes[name] = [], 0
-    yield from ((name, documents) for name, documents in waiting.items() if documents)
+    yield from ((name, rows) for name, rows in waiting.items() if rows)
 
 
 def write_splits(splits: Splits, preparer: Preparer, folder: Path, workers: int) -> None:
@@ -120,12 +144,13 @@ def write_splits(splits: Splits, preparer: Preparer, folder: Path, workers: int)
         def drain(down_to: int) -> None:
             while len(running) > down_to:
                 name, future = running.popleft()
-                files[name].write_batch(future.result())
-                progress.update(future.result().num_rows)
+                batch = future.result()
+                files[name].write_batch(batch, checksum(batch))
+                progress.update(batch.num_rows)
 
         try:
-            for name, documents in _chunks(splits):
-                running.append((name, pool.submit(_work, name, documents)))
+            for name, rows in _chunks(splits):
+                running.append((name, pool.submit(_work, rows)))
                 drain(3 * workers)
             drain(0)
         except BrokenExecutor:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
@@ -11,7 +12,7 @@ from extsum.common.settings import Name, Section, parse
 from extsum.common.yaml_files import read_yaml
 from extsum.documents.columns import Columns, Wanted
 from extsum.documents.document import Document
-from extsum.documents.reader import Reader
+from extsum.documents.reader import Reader, corpus_entries
 from pipeline.preparing.params import DataParams
 
 
@@ -46,9 +47,38 @@ class AclSum:
 Corpus = Reader | AclSum
 
 
-def open_corpus(data: DataParams) -> tuple[Corpus, str]:
-    """The corpus, and a name for it that says which version this is."""
+@dataclass(frozen=True)
+class Part:
+    """One corpus of a mix. A corpus that is no mix is one part, with an empty name."""
+
+    name: str
+    path: Path
+    language: str
+    corpus: Corpus
+
+
+def open_parts(data: DataParams) -> tuple[list[Part], str]:
+    """The corpus's parts, and a name for the whole that says which version this is."""
     path = Path(data.corpus)
+    if data.parts is None:
+        corpus, name = _open(path, data)
+        return [Part("", path, data.language, corpus)], name
+    if not path.is_dir():
+        raise UserError(f"data.parts: data.corpus must be a folder of corpora, and {path} is not")
+    present = corpus_entries(path)
+    languages = dict.fromkeys(present) if data.parts == "all" else data.parts
+    if not present:
+        raise UserError(f"data.corpus: {path} holds no documents")
+    if missing := [name for name in languages if name not in present]:
+        raise UserError(f"data.parts: {path} has no '{missing[0]}'; it has {', '.join(present)}")
+    parts = [
+        Part(name, path / name, languages[name] or data.language, _open(path / name, data)[0])
+        for name in sorted(languages)
+    ]
+    return parts, path.resolve().name
+
+
+def _open(path: Path, data: DataParams) -> tuple[Corpus, str]:
     if not path.exists():
         raise UserError(f"data.corpus: there is no file or folder {path}")
     if path.suffix.lower() not in (".yaml", ".yml"):
