@@ -52,7 +52,8 @@ class Overlap:
         paired = (row[:-1] == row[1:]) & (ids[:-1] >= 0) & (ids[1:] >= 0)
         pairs, pair_row = (ids[:-1] * len(known) + ids[1:])[paired], row[:-1][paired]
         # The last entry is past every pair, so that each search lands on something.
-        wanted = np.append(np.unique(pairs[pair_row >= len(sentences)]), len(known) ** 2)
+        # A pair that repeats is always found at its first place.
+        wanted = np.sort(np.append(pairs[pair_row >= len(sentences)], len(known) ** 2))
         place = np.searchsorted(wanted, pairs)
         hit = wanted[place] == pairs
 
@@ -62,17 +63,18 @@ class Overlap:
         grams, owner = np.divmod(cells, len(spans))
         own = owner < len(sentences)
         self.grams, self.sentences, self.counts = grams[own], owner[own], counts[own]  # (entries,)
-        self.orders = (self.grams >= len(known)).astype(np.int64)  # (entries,)
+        self._cells = 2 * self.sentences + (self.grams >= len(known))  # in (sentences, 2), flat
         self._unigrams = len(known)
-        self.limits = np.zeros((len(references), len(known) + len(wanted)), np.int64)
+        self.limits = np.zeros((len(references), len(known) + len(wanted)))
         self.limits[owner[~own] - len(sentences), grams[~own]] = counts[~own]
         self._most = np.zeros(self.limits.shape[1], np.int64)  # of each gram in one sentence
         np.maximum.at(self._most, self.grams, self.counts)
-        self._by_sentence = np.argsort(self.sentences)
-        self._starts = np.searchsorted(self.sentences[self._by_sentence], np.arange(len(spans) + 1))
+        self._frequency = np.bincount(self.grams, minlength=len(self._most))  # entries of each
+        self._starts = self._frequency.cumsum() - self._frequency
 
-        sizes = np.zeros((len(spans), 2))
-        np.add.at(sizes, owners, np.maximum(lengths[:, None] - (0, 1), 0))
+        sizes = np.empty((len(spans), 2))
+        sizes[:, 0] = np.bincount(owners, lengths, len(spans))
+        sizes[:, 1] = np.bincount(owners, np.maximum(lengths - 1, 0), len(spans))
         self.sizes, self.reference_sizes = sizes[: len(sentences)], sizes[len(sentences) :]
         self.matched = self.matches(self.limits, slice(None))  # by each sentence alone
 
@@ -81,8 +83,8 @@ class Overlap:
 
     def matches(self, limits: np.ndarray, entries: np.ndarray | slice) -> np.ndarray:
         """(references, sentences, 2): what these entries match of (references, grams) counts."""
-        cells = 2 * self.sentences[entries] + self.orders[entries]
-        found = np.minimum(self.counts[entries], limits[:, self.grams[entries]])
+        cells = self._cells[entries]
+        found = np.minimum(self.counts[entries], limits.take(self.grams[entries], 1))
         sums = [np.bincount(cells, row, 2 * len(self)) for row in found]
         return np.array(sums, float).reshape(len(limits), len(self), 2)
 
@@ -92,23 +94,21 @@ class Overlap:
 
     def taking(self, sentence: int, left: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """What is left of (references, grams) counts after a sentence, and the entries that may
-        now match less. Looking at those alone keeps a long search in proportion to the text."""
-        own = self._by_sentence[self._starts[sentence] : self._starts[sentence + 1]]
-        grams = self.grams[own]
-        before, after = left[:, grams], left.copy()
-        after[:, grams] = np.maximum(before - self.counts[own], 0)
-        scarce = grams[((before > 0) & (after[:, grams] < self._most[grams])).any(0)]
-        starts = np.searchsorted(self.grams, scarce)
-        lengths = np.searchsorted(self.grams, scarce, "right") - starts
+        now match less. Looking at those alone keeps a long search quick."""
+        own = self.sentences == sentence
+        used = np.bincount(self.grams[own], self.counts[own], len(self._most))
+        after = np.maximum(left - used, 0)
+        scarce = (after < np.minimum(left, self._most)).any(0)
+        starts, lengths = self._starts[scarce], self._frequency[scarce]
         # Each gram's run of entries, end to end.
-        offsets = np.repeat(starts - (lengths.cumsum() - lengths), lengths)
+        offsets = (starts - lengths.cumsum() + lengths).repeat(lengths)
         return after, offsets + np.arange(len(offsets))
 
     def pool(self, sentences: np.ndarray) -> Pool:
         places = np.full(len(self), -1)
         places[sentences] = np.arange(len(sentences))
         entries = np.flatnonzero(places[self.sentences] >= 0)
-        grams = np.unique(self.grams[entries])
+        grams = np.flatnonzero(np.bincount(self.grams[entries]))
         counts = np.zeros((len(sentences), len(grams) + 2), np.float32)
         columns = np.searchsorted(grams, self.grams[entries])
         counts[places[self.sentences[entries]], columns] = self.counts[entries]
