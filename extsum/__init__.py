@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from extsum.common.errors import UserError as UserError
+    from extsum.documents.formats import read as read
     from extsum.summarizer.api import Summarizer as Summarizer
     from extsum.summarizer.summary import Summary as Summary
 
@@ -12,6 +13,7 @@ __version__ = "0.3.0"
 
 # Each name is loaded on first use, so that `extsum --help` imports next to nothing.
 _HOMES = {
+    "read": "documents.formats",
     "Summarizer": "summarizer.api",
     "Summary": "summarizer.summary",
     "UserError": "common.errors",

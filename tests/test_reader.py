@@ -14,7 +14,7 @@ from support import defaults, write_rows
 from extsum.common.errors import UserError
 from extsum.documents.columns import Wanted
 from extsum.documents.reader import Reader
-from extsum.text.sentences import MAX_CHARACTERS
+from extsum.text.blocks import MAX_CHARACTERS
 
 ROWS = [
     ["007", 'Größe, "quoted"; and\ttabbed.\nA second line.', "Short."],

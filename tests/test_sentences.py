@@ -1,11 +1,15 @@
 import textwrap
+import time
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from extsum.common.errors import UserError
-from extsum.text.sentences import MAX_CHARACTERS, split, split_reference
+from extsum.text.blocks import MAX_CHARACTERS
+from extsum.text.language import detect, is_plainly_not
+from extsum.text.sentences import one_line, split, split_reference
 from extsum.text.words import count_words
 
 PROSE = [
@@ -88,12 +92,13 @@ def test_a_document_past_the_limit_is_refused():
 
 
 PIECES = st.sampled_from(
-    [". ", "\n", "\r\n", "\n\n", '"', "(", "。", "Dr.", "word " * 60, "- ", "1."]
+    ["B\xa0. ", "\u2003", "\u3000", "'", "”", "```", "a: ", "|", "ก", "\t", "> ", "?"]
+    + [". ", "\n", "\r\n", "\n\n", '"', "(", "。", "Dr.", "word " * 60, "- ", "1."]
 )
 TEXTS = st.lists(st.text(st.characters(), max_size=12) | PIECES, max_size=25).map("".join)
 
 
-@settings(max_examples=500)
+@settings(max_examples=500, derandomize=True)
 @given(TEXTS, st.sampled_from(["en", "de", "zh", "ar", "xx"]))
 def test_only_white_space_lies_outside_sentences(text, language):
     position = 0
@@ -103,3 +108,105 @@ def test_only_white_space_lies_outside_sentences(text, language):
         assert text[start:end] == text[start:end].strip()
         position = end
     assert not text[position:].strip()
+    assert len(detect(text) or "??") == 2
+
+
+def test_every_character_may_stand_by_a_full_stop():
+    text = "".join(f"B{chr(code)}. " for code in [*range(0x3100), *range(0x3100, 0x110000, 61)])
+    assert "".join("".join(split(text, "en").sentences).split()) == "".join(text.split())
+    assert split("plan B\xa0. It failed.", "en").sentences == ["plan B\xa0.", "It failed."]
+
+
+def cases():
+    for block in (Path(__file__).parent / "sentences.txt").read_text().split("\n\n")[1:]:
+        title, *lines = block.splitlines()
+        for line in lines:
+            language, text = line.replace("\\n", "\n").split(" ", 1)
+            yield pytest.param(language, text, id=title.lstrip("# "))
+
+
+@pytest.mark.parametrize(("language", "marked"), list(cases()))
+def test_kinds_of_sentence(language, marked):
+    expected = [sentence.strip() for sentence in marked.split("¦")]
+    assert split(marked.replace("¦", ""), language).sentences == expected
+
+
+@pytest.mark.parametrize(
+    "unit",
+    ["我们今天开会讨论预算", "今天下雨了。", "“你", "a. ", '"a ', "a\n", "```\n", "A.", *"(. 1"],
+)
+def test_ten_times_the_text_takes_about_ten_times_as_long(unit):
+    def seconds(characters):
+        start = time.process_time()
+        split("It began" + unit * (characters // len(unit)) + "x", "zh")
+        return time.process_time() - start
+
+    assert min(seconds(100_000), seconds(100_000)) < 40 * max(seconds(10_000), 0.002)
+
+
+MARKDOWN = """---
+title: Notes
+---
+# Setup
+
+![badge](https://example.invalid/b.svg)
+
+Install it first. It is small.
+
+```sh
+# Not a heading. Not prose.
+
+make all
+```
+
+Sizes
+-----
+
+Name | Size
+--- | ---
+Big one. Really. | 3
+
+    x = run(1)
+
+- One item
+
+## References
+
+Moreno, A. Salinity of estuaries. 2011.
+"""
+
+
+def test_only_prose_items_and_speech_can_be_chosen():
+    found = split(MARKDOWN, "en")
+    chosen = [(s, found.place(i)) for i, s in enumerate(found.sentences) if found.selectable[i]]
+    assert chosen == [
+        ("Install it first.", {"section": "Setup"}),
+        ("It is small.", {"section": "Setup"}),
+        ("- One item", {"section": "Sizes"}),
+    ]
+    assert split(["# Title", "Text", "---"], "en").selectable == [False, True, False]
+    assert split("Pool to close\nIt shuts in March.", "en").selectable == [False, True]
+    assert all(split("Pools close\nRoads open\nRents rise\nAll is well", "en").selectable)
+
+
+def test_turns_know_their_speaker_and_time():
+    found = split("[00:12] Ana Ruiz: Hello. We start.\n[00:15] tom: fine", "en")
+    assert found.place(1) == {"speaker": "Ana Ruiz", "time": "00:12"}
+    assert found.place(2) == {"speaker": "tom", "time": "00:15"}
+    assert split("Note: it rained.\n\nWe left.", "en").place(0) == {}
+
+
+def test_a_sentence_as_one_line():
+    assert one_line("met with \r\n  Hale on\n> Tuesday.") == "met with Hale on Tuesday."
+    assert one_line("明年五\n月开通") == "明年五月开通"
+
+
+def test_finding_the_language():
+    german = "Der Fluss ist am Montag über die Ufer getreten, und die Brücke bleibt gesperrt. " * 3
+    assert detect(" ".join(PROSE * 9)) == detect(PROSE) == "en"
+    assert detect("\x1b\ud800" + german) == "de"
+    assert detect("市政府昨天宣佈，新的地鐵線路將在明年五月正式開通。") == "zh"
+    assert detect("") is detect("12 34") is None
+    assert is_plainly_not(german, "en")
+    assert not is_plainly_not(german, "de")
+    assert not is_plainly_not(german[:40], "en")

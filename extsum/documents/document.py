@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from extsum.common.errors import UserError
-from extsum.text.sentences import MAX_CHARACTERS, TOO_LONG, Text, length
+from extsum.text.blocks import MAX_CHARACTERS, TOO_LONG
+from extsum.text.sentences import Text, length
 
 
 @dataclass

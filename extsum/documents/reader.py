@@ -14,6 +14,7 @@ from extsum.common.errors import UserError
 from extsum.documents import streams
 from extsum.documents.columns import Wanted, is_blank
 from extsum.documents.document import Document, split_of
+from extsum.documents.formats import FORMATS, read
 from extsum.documents.streams import STDIN, extension, stem
 from extsum.documents.tables import TABLES
 from extsum.documents.tables.rows import table_documents
@@ -21,7 +22,7 @@ from extsum.documents.tables.separated import is_tab_table
 from extsum.text.sentences import Text
 
 _PLAIN = (".txt", ".md")
-_FORMATS = (*TABLES, *_PLAIN, ".story", ".source", ".target")
+_FORMATS = (*TABLES, *FORMATS, ".story", ".source", ".target")
 _CLUTTER = re.compile(r"(?i)\..*|~\$.*|.*\.dvc|__MACOSX|_SUCCESS|Thumbs\.db|desktop\.ini")
 _ABOUT = re.compile(r"(?i)(readme|licen[cs]e)(\.(md|txt|rst))?|dataset_infos?\.json")
 _SHARD = re.compile(r"(-\d+-of-\d+(-\w+)?|[-_.]\d+|\.bert|^part-\d.*|^\d+)+$")
@@ -193,10 +194,10 @@ class Reader:
         if self.wanted.training:
             is_summary = stem(path).lower().endswith(".summary")
             other = stem(path)[: -len(".summary")] if is_summary else f"{stem(path)}.summary"
-            found = self._beside(path, other, _PLAIN)
+            found = self._beside(path, other, (*FORMATS,)) if is_summary else self._references(path)
             if not found:
                 raise UserError(f"{path}: a corpus of such files needs {other}.txt beside it")
             if is_summary:
                 return
             references = [streams.whole_text(file) for file in found]
-        yield Document(name, streams.whole_text(path), str(path), references)
+        yield Document(name, read(path), str(path), references)

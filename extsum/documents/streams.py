@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from extsum.common.errors import UserError
-from extsum.text.sentences import MAX_CHARACTERS, TOO_LONG
+from extsum.text.blocks import MAX_CHARACTERS, TOO_LONG
 
 STDIN = "(stdin)"  # with an extension, a path that reads standard input in that format
 # Room for a document at the limit with every character written as a JSON escape.

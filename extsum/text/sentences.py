@@ -1,62 +1,55 @@
 """Splitting text into sentences, as offsets that leave only white space between them."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
+from operator import itemgetter
 from typing import Any
 
-import regex
-import sentencex
-
 from extsum.common.errors import UserError
-from extsum.text.words import UNSPACED, is_markup
+from extsum.text import punctuation
+from extsum.text.blocks import MAX_CHARACTERS, SELECTABLE, TOO_LONG, Places, StructuredText, glue
+from extsum.text.layout import layout
+from extsum.text.lexicon import Lexicon, lexicon
+from extsum.text.punctuation import IDEOGRAPHS, STOPS, Span
+from extsum.text.words import is_markup
 
-Span = tuple[int, int]
 Text = str | Sequence[str]  # raw, or already split into sentences
-
-MAX_CHARACTERS = 20_000_000
-TOO_LONG = f"the document is longer than the limit of {MAX_CHARACTERS:,} characters"
 
 _LONG_WORDS = 50  # past this, a quotation is split inside, and unpunctuated text is cut
 _MAX_WORDS = 100  # past this, any sentence is cut
 _PIECE_WORDS = 30
-_WRAP_WIDTHS = range(30, 133)
 
-_PARAGRAPH = re.compile(r"\S[^\r\n]*(?:(?:\r\n|\r|\n)[^\S\r\n]*\S[^\r\n]*)*")
-_LINE = re.compile(r"\S[^\r\n]*")
-_ITEM = re.compile(r"(?:[-*+•‣◦–]|\d{1,2}[.)]|\(?[a-z]\))\s")
-_SPEAKER = regex.compile(
-    r"(?:[\[(]?[\d:]{4,8}[\])]?\s+)?\p{Lu}[\w.'-]*(?: [\p{Lu}\d][\w.'-]*){0,3} ?[:：]\s"
-)
-_STOP = regex.compile(r"\p{Sentence_Terminal}")
-_QUOTE = regex.compile(r"[\p{Quotation_Mark}\p{Ps}\p{Pe}]")
-_OPENING = regex.compile(rf"(?<=\s){_QUOTE.pattern}{{1,3}}$")
-_UNIT = regex.compile(rf"[{UNSPACED}]\p{{M}}{{0,3}}\p{{P}}?|[^\s{UNSPACED}]{{1,40}}")
-_PAUSE = regex.compile(r"\p{Terminal_Punctuation}$")
+_THAI = "\u0e00-\u0eff"
+_UNSPACED = re.compile(f"[{IDEOGRAPHS}{_THAI}]")
+# What counts as a word when a sentence is too long. Thai can be cut only at its spaces.
+_UNIT = re.compile(rf"[{IDEOGRAPHS}][^\w\s]?|[{_THAI}]{{1,200}}|[^\s{IDEOGRAPHS}{_THAI}]{{1,40}}")
+_PAUSES = ",;:，、；：،" + STOPS
 _WORDLIKE = re.compile(r"[^\W_]")
-_LIST_NUMBER = re.compile(r"(?:#+ )?[\d.]{1,6}[.)]")
-# The splitter would end a sentence at some line breaks, and cannot take a lone surrogate.
-_HIDDEN = re.compile("[\r\n\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
 class SplitText:
     text: str
     spans: list[Span]
+    selectable: list[bool]  # for each sentence, whether it is prose, a list item or speech
+    places: Places = field(default_factory=dict)
 
-    @property
-    def selectable(self) -> list[bool]:
-        """For each sentence, whether it is prose, a list item or speech."""
-        return [not is_markup(sentence) for sentence in self.sentences]
+    @cached_property
+    def sentences(self) -> list[str]:
+        return [self.text[start:end] for start, end in self.spans]
 
     def place(self, index: int) -> dict[str, Any]:
         """A sentence's `page`, `time`, `speaker` and `section`, where known."""
-        return {}
-
-    @property
-    def sentences(self) -> list[str]:
-        return [self.text[start:end] for start, end in self.spans]
+        found = {}
+        for name, changes in self.places.items():
+            passed = bisect_right(changes, self.spans[index][0], key=itemgetter(0))
+            if passed and (value := changes[passed - 1][1]) is not None:
+                found[name] = value
+        return found
 
 
 def length(text: Text) -> int:
@@ -67,18 +60,25 @@ def split(text: Text, language: str) -> SplitText:
     """Find sentences. A list is taken as split, and offsets count a line break between items."""
     if length(text) > MAX_CHARACTERS:
         raise UserError(TOO_LONG)
-    spans: list[Span] = []
     if not isinstance(text, str):
-        start, whole = 0, "\n".join(text)
-        for sentence in text:
-            spans += _trimmed(whole, [start, start + len(sentence)])
-            start += len(sentence) + 1
-        return SplitText(whole, spans)
-    for start, end in _blocks(text):
-        block = _HIDDEN.sub(" ", text[start:end])
-        for first, last in _sentences(block, language):
-            spans += _trimmed(text, [start + cut for cut in _bounded(block, first, last, language)])
-    return SplitText(text, _attach_strays(text, spans))
+        return _as_given(text)
+    blocks, places = (text.blocks, text.places) if type(text) is StructuredText else layout(text)
+    words = lexicon(language)
+    unspaced = not text.isascii() and bool(_UNSPACED.search(text))
+    spans: list[Span] = []
+    selectable: list[bool] = []
+    for start, end, kind in blocks:
+        before = len(spans)
+        for first, last in punctuation.sentences(text, start, end, words):
+            size = last - first
+            if size < 5 and len(spans) > before and not _WORDLIKE.search(text, first, last):
+                spans[-1] = (spans[-1][0], last)  # a stray mark
+            elif unspaced or size > 400 or text.count(" ", first, last) >= _LONG_WORDS:
+                spans += _bounded(text, first, last, words)
+            else:
+                spans.append((first, last))
+        selectable += [kind in SELECTABLE] * (len(spans) - before)
+    return SplitText(text, spans, selectable, places)
 
 
 def split_reference(text: Text, language: str) -> list[str]:
@@ -87,83 +87,47 @@ def split_reference(text: Text, language: str) -> list[str]:
     return [sentence for part in parts for sentence in split(part, language).sentences]
 
 
-def _trimmed(text: str, cuts: list[int]) -> Iterator[Span]:
-    for start, end in pairwise(cuts):
-        piece = text[start:end]
-        if size := len(piece.strip()):
-            start = end - len(piece.lstrip())
-            yield start, start + size
+def one_line(sentence: str) -> str:
+    """A sentence with its wrapped lines joined."""
+    first, *rest = sentence.splitlines() or [""]
+    if not rest:
+        return first
+    # A Markdown quotation repeats its mark on each line.
+    lines = list(filter(None, [first.strip(), *(line.strip().lstrip("> ") for line in rest)]))
+    return "".join(lines[:1] + [glue(line, after) + after for line, after in pairwise(lines)])
 
 
-def _blocks(text: str) -> Iterator[Span]:
-    """Paragraphs, headings, list items and turns: what no sentence runs out of."""
-    for paragraph in _PARAGRAPH.finditer(text):
-        lines = list(_LINE.finditer(text, *paragraph.span()))
-        sizes = sorted(len(line[0].rstrip()) for line in lines)
-        width = sizes[len(sizes) * 3 // 4]  # not the longest: that may be a URL
-        start = paragraph.start()
-        for line, following in pairwise(lines):
-            if not _wraps(line[0].rstrip(), following[0], width):
-                yield start, line.end()
-                start = following.start()
-        yield start, paragraph.end()
+def _as_given(sentences: Sequence[str]) -> SplitText:
+    spans, selectable, position = [], [], 0
+    for sentence in sentences:
+        if bare := sentence.strip():
+            start = position + len(sentence) - len(sentence.lstrip())
+            spans.append((start, start + len(bare)))
+            selectable.append(not is_markup(bare))
+        position += len(sentence) + 1
+    return SplitText("\n".join(sentences), spans, selectable)
 
 
-def _wraps(line: str, following: str, width: int) -> bool:
-    """Whether a line break is there only because the line was full."""
-    alone = any(is_markup(text) or text.startswith("|") for text in (line, following))
-    if alone or _ITEM.match(following) or _SPEAKER.match(following):
-        return False
-    if following[0].islower():
-        return True  # a full stop before it is still found by the splitter
-    room = len(line) + 1 + len(following.split(maxsplit=1)[0])
-    return width in _WRAP_WIDTHS and room > 0.8 * width
+def _bounded(text: str, start: int, end: int, words: Lexicon) -> Iterator[Span]:
+    """A sentence that may be long, cut so that no piece is a whole speech."""
+    for span in punctuation.thai_sentences(text, start, end):
+        if span[1] - span[0] <= _LONG_WORDS or len(_UNIT.findall(text, *span)) <= _LONG_WORDS:
+            yield span
+            continue
+        for first, last in punctuation.sentences(text, *span, words, enclosing=False):
+            most = _MAX_WORDS if any(c in STOPS for c in text[last - 3 : last]) else _LONG_WORDS
+            if len(_UNIT.findall(text, first, last)) > most:
+                yield from _pieces(text, [u.span() for u in _UNIT.finditer(text, first, last)])
+            else:
+                yield first, last
 
 
-def _sentences(block: str, language: str) -> Iterator[Span]:
-    ends = {found["end_index"] for found in sentencex.get_sentence_boundaries(language, block)}
-    return pairwise(sorted({0, len(block), *(end for end in ends if end < len(block))}))
-
-
-def _bounded(block: str, start: int, end: int, language: str) -> list[int]:
-    """Where to cut one of the splitter's sentences, so that no piece is a whole speech."""
-    sentence = block[start:end]
-    if len(sentence) <= _LONG_WORDS or (
-        sentence.isascii() and len(sentence) < 400 and sentence.count(" ") < _LONG_WORDS
-    ):
-        return [start, end]
-    if len(_UNIT.findall(sentence)) <= _LONG_WORDS:
-        return [start, end]
-    # The splitter never cuts inside quotes or brackets, so hide them and ask again.
-    cuts = [start]
-    for first, last in _sentences(_QUOTE.sub(" ", sentence), language):
-        units = list(_UNIT.finditer(sentence, first, last))
-        if len(units) > (_MAX_WORDS if _STOP.search(sentence, first, last) else _LONG_WORDS):
-            cuts += [start + cut for cut in _pieces(units)]
-        opening = _OPENING.search(sentence, first, last) if last < len(sentence) else None
-        cuts.append(start + (opening.start() if opening else last))
-    return cuts
-
-
-def _pieces(units: list[regex.Match[str]]) -> Iterator[int]:
-    """Cuts about `_PIECE_WORDS` apart, at a comma or the like where there is one."""
+def _pieces(text: str, units: list[Span]) -> Iterator[Span]:
+    """Pieces of about `_PIECE_WORDS`, cut at a comma or the like where there is one."""
     done = 0
     while len(units) - done > _PIECE_WORDS * 4 // 3:
         reach = range(done + _PIECE_WORDS - 1, done + _PIECE_WORDS // 3, -1)
-        done = next((i for i in reach if _PAUSE.search(units[i][0])), reach[0]) + 1
-        yield units[done - 1].end()
-
-
-def _attach_strays(text: str, spans: list[Span]) -> list[Span]:
-    """Join a stray mark to the sentence before it, and a list number to the one after."""
-    joined: list[Span] = []
-    number = False
-    for start, end in spans:
-        near = bool(joined) and end - joined[-1][0] < 1000
-        if near and (number or not _WORDLIKE.search(text, start, end)):
-            joined[-1] = (joined[-1][0], end)
-            number = False
-        else:
-            joined.append((start, end))
-            number = bool(_LIST_NUMBER.fullmatch(text, start, end))
-    return joined
+        last = next((i for i in reach if text[units[i][1] - 1] in _PAUSES), reach[0])
+        yield units[done][0], units[last][1]
+        done = last + 1
+    yield units[done][0], units[-1][1]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from extsum.documents.columns import Wanted
-from extsum.documents.tables.binary import bertsum_shard, parquet
+from extsum.documents.tables.binary import bertsum_shard, parquet, workbook
 from extsum.documents.tables.objects import json_lines, json_rows
 from extsum.documents.tables.rows import Rows
 from extsum.documents.tables.separated import delimited
@@ -15,6 +15,7 @@ TABLES: dict[str, Callable[[Path, Wanted], Rows]] = {
     ".jsonl": json_lines,
     ".ndjson": json_lines,
     ".json": json_rows,
+    ".xlsx": workbook,
     ".parquet": parquet,
     ".pt": bertsum_shard,
 }

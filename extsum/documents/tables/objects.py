@@ -10,7 +10,7 @@ from extsum.common.errors import UserError
 from extsum.documents import streams
 from extsum.documents.columns import Wanted
 from extsum.documents.tables.rows import BadRow, Rows
-from extsum.text.sentences import TOO_LONG
+from extsum.text.blocks import TOO_LONG
 
 _JSON = json.JSONDecoder(parse_float=Decimal)  # Decimal keeps an id such as 1.10 as it was typed
 _BETWEEN_ROWS = re.compile(r"[\s,\[\]]*")

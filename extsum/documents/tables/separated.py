@@ -12,7 +12,7 @@ from extsum.common.errors import UserError
 from extsum.documents import streams
 from extsum.documents.columns import Wanted, is_blank
 from extsum.documents.tables.rows import BadRow, Rows
-from extsum.text.sentences import TOO_LONG
+from extsum.text.blocks import TOO_LONG
 
 _HEADER_LINES, _TITLE_LINES = 50, 6
 _BAD_QUOTES = (

@@ -1,0 +1,166 @@
+"""A PDF page's lines in reading order, with where they stand and how they are set."""
+
+import ctypes
+import math
+import re
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from statistics import median
+from typing import Any
+
+import pypdfium2.raw as pdfium
+
+BROKEN = "\ufffe"  # PDFium's sign for a hyphen at the end of a line
+_LINE = re.compile(rf"[^\s{BROKEN}][^\r\n{BROKEN}]*{BROKEN}?")
+_BOLD = re.compile(rb"(?i)bold|black|heavy|medi\b|demi|bx\d")
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u06ff]")
+_NOTE_MARK = re.compile(r"(?:(?<=[^\W\d]{3})|(?<=\D[.,;)”]))\d\d?$")
+# TeX sets an accent apart from its letter, and PDFium puts it at the end of the line.
+_LOOSE_ACCENT = re.compile(r" ?[ˇ¨˘˚´¸ˆ˜˝˙]$")
+_FIGURES = re.compile(r"(?:\s[-–$€(]?(?:\d[\d.,]*%?\)?|[-–])){3}(?<![.,)])$")  # a row's end
+_GAP = 1.1  # font sizes of empty space, which part two cells or two columns
+_COLUMN_LINES, _COLUMN_CHARACTERS = 3, 25
+
+
+@dataclass(slots=True)
+class Line:
+    text: str
+    left: float  # in points, with the text upright
+    right: float
+    y: float  # of the baseline, upwards
+    size: float
+    bold: bool
+    cells: int = 1
+
+
+class _Page:
+    """PDFium answers through pointers, so these are made once."""
+
+    def __init__(self, text_page: Any) -> None:
+        self.raw = text_page.raw
+        self._numbers = [ctypes.c_double() for _ in range(4)]
+        self._matrix = pdfium.FS_MATRIX()
+        self._name = ctypes.create_string_buffer(128)
+
+    def setting(self, index: int) -> tuple[float, float]:
+        """A character's size and the angle of its line."""
+        pdfium.FPDFText_GetMatrix(self.raw, index, matrix := self._matrix)
+        size = pdfium.FPDFText_GetFontSize(self.raw, index) * math.hypot(matrix.c, matrix.d)
+        return abs(size), math.atan2(matrix.b, matrix.a)
+
+    def origin(self, index: int, angle: float) -> tuple[float, float]:
+        x, y, *_ = self._numbers
+        pdfium.FPDFText_GetCharOrigin(self.raw, index, x, y)
+        cos, sin = math.cos(angle), math.sin(angle)
+        return x.value * cos + y.value * sin, y.value * cos - x.value * sin
+
+    def is_bold(self, index: int) -> bool:
+        pdfium.FPDFText_GetFontInfo(self.raw, index, self._name, len(self._name), None)
+        return bool(_BOLD.search(self._name.value))
+
+    def gaps(self, first: int, last: int, size: float) -> Iterator[float]:
+        """Where each wide space in an upright line ends."""
+        left, top, right, bottom = self._numbers
+        reached = math.inf
+        for box in range(pdfium.FPDFText_CountRects(self.raw, first, last - first + 1)):
+            pdfium.FPDFText_GetRect(self.raw, box, left, top, right, bottom)
+            if left.value - reached > _GAP * size:
+                yield left.value - size / 2
+            reached = right.value
+
+
+def _pieces(page: _Page, text: str) -> Iterator[tuple[float, Line]]:
+    """The lines as PDFium has them, each with its angle, and cut at wide spaces."""
+    # PDFium counts in UTF-16, where a character outside the first plane is two.
+    doubles = [found.start() for found in re.finditer("[\U00010000-\U0010ffff]", text)]
+
+    def index(offset: int) -> int:
+        position = offset + bisect_left(doubles, offset)
+        return pdfium.FPDFText_GetCharIndexFromTextIndex(page.raw, position)
+
+    for found in _LINE.finditer(text):
+        start, end = found.start(), found.start() + len(found[0].rstrip())
+        middle = (start + end) // 2
+        middle = index(middle - (text[middle] == " "))
+        size, angle = page.setting(middle)
+        y = page.origin(middle, angle)[1]
+        cuts = [
+            start + bisect_left(range(start, end), x, key=lambda i: page.origin(index(i), 0)[0])
+            for x in (page.gaps(index(start), index(end - 1), size) if not angle else ())
+        ]
+        for first, stop in pairwise([start, *cuts, end]):
+            if piece := text[first:stop].rstrip():
+                head, tail = index(first), index(first + len(piece) - 1)
+                if piece[-1].isdigit() and page.setting(tail)[0] < 0.8 * size:
+                    piece = _NOTE_MARK.sub("", piece)
+                left, right = page.origin(head, angle)[0], page.origin(tail, angle)[0] + size / 2
+                bold = page.is_bold(tail) and page.is_bold(head)
+                yield round(angle, 1), Line(piece, left, right, y, round(size, 1), bold)
+
+
+def _column_edges(lines: list[Line]) -> list[float]:
+    """Where each column of running text but the first begins."""
+    long = [line for line in lines if len(line.text) >= _COLUMN_CHARACTERS]
+    edges: list[float] = []
+    reached = None
+    for left, count in sorted(Counter(round(line.left / 4) for line in long).items()):
+        if count >= _COLUMN_LINES and (reached is None or 4 * left > reached):
+            edges += [4 * left - 6] * (reached is not None)
+            rights = sorted(line.right for line in long if round(line.left / 4) == left)
+            reached = median(rights[: max(_COLUMN_LINES, len(rights) // 2)])
+    return edges
+
+
+def _joined(lines: list[Line], edges: list[float]) -> list[Line]:
+    """Pieces that stand side by side in one column, as one line."""
+    joined: list[Line] = []
+    for line in lines:
+        last = joined[-1] if joined else line
+        size, gap = max(line.size, last.size), line.left - last.right
+        beside = joined and abs(line.y - last.y) < 0.6 * size and gap > -size
+        gutter = gap > size / 2 and any(last.right < x + 6 < line.left + 12 for x in edges)
+        if gutter or not beside:
+            joined.append(line)
+            continue
+        is_cell = gap > _GAP * size and len(last.text) > 4  # and not a bullet or a number
+        if accent := _LOOSE_ACCENT.search(last.text[-2:]):
+            last.text, is_cell = last.text.removesuffix(accent[0]) or last.text, False
+        space = " | " if is_cell else " " * (gap > size / 5 or line.text[0].isalpha())
+        main = max(last, line, key=lambda piece: len(piece.text))
+        text, cells = last.text + space + line.text, last.cells + is_cell
+        joined[-1] = replace(main, text=text, left=last.left, right=line.right, cells=cells)
+    return joined
+
+
+def page_lines(text_page: Any) -> list[Line]:
+    text = text_page.get_text_range(errors="replace").replace("\x02", BROKEN)
+    pieces = list(_pieces(_Page(text_page), text))
+    # Text at another angle than the rest is a stamp, a watermark or a chart's axis.
+    amounts: Counter[float] = Counter()
+    for angle, line in pieces:
+        amounts[angle] += len(line.text)
+    upright = max(amounts, key=amounts.__getitem__, default=0)
+    lines = [line for angle, line in pieces if angle == upright]
+    edges = [] if _RIGHT_TO_LEFT.search(text) else _column_edges(lines)
+    lines = _joined(lines, edges)
+    for line in lines:
+        line.cells += bool(_FIGURES.search(line.text[-40:]))
+    if not edges:
+        return lines
+
+    # A line that crosses the columns ends those above it, which are read first.
+    def crosses(line: Line) -> bool:
+        return any(line.left < x < line.right - 12 for x in edges)
+
+    bands = sorted(-line.y for line in lines if crosses(line))
+    return sorted(
+        lines,
+        key=lambda line: (
+            bisect_right(bands, -line.y),
+            -1 if crosses(line) else bisect_left(edges, line.left),
+            -line.y,
+        ),
+    )

@@ -1,0 +1,107 @@
+"""Word documents, with tracked changes as if accepted."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import docx
+from docx.oxml.ns import qn
+from lxml import etree
+
+from extsum.documents import unpacking
+from extsum.text.blocks import Builder, Kind, StructuredText
+from extsum.text.layout import kind_of_paragraph
+
+_P, _ROW, _CELL, _TEXT, _VALUE = map(qn, ("w:p", "w:tr", "w:tc", "w:t", "w:val"))
+_PROPERTIES, _STYLE, _NUMBERED = map(qn, ("w:pPr", "w:pStyle", "w:numPr"))
+_OUTLINE, _BOX = qn("w:outlineLvl"), qn("w:txbxContent")
+_SIGNS = {
+    qn("w:tab"): "\t",
+    qn("w:ptab"): "\t",
+    qn("w:br"): " ",
+    qn("w:cr"): " ",
+    qn("w:noBreakHyphen"): "-",
+}
+_DELETED = (qn("w:del"), qn("w:moveFrom"))
+# Earlier formatting, the reading aid above Japanese words, and each text box's second copy.
+_UNSEEN = (
+    *map(qn, ("w:pPrChange", "w:rPrChange", "w:rt")),
+    "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback",
+)
+# Word stores the names of its own styles in English, whatever language it shows them in.
+_STYLES = re.compile(
+    r"(?i)(?P<listing>toc \d|index \d|table of|bibliography)|(?P<heading>heading|title|toc head)"
+    r"|(?P<note>caption|subtitle|header|footer|footnote|date|author|signature)"
+    r"|(?P<code>.*\bcode\b|html preformatted|macro)|(?P<item>list)"
+)
+_LONGEST_HEADING = 200
+
+
+def _style_kinds(document: Any) -> dict[str, Any]:
+    kinds = {}
+    for style in document.styles:
+        base, found = style, None
+        for _ in range(5):  # a style is what the one it is based on is
+            if base is not None and not (found := _STYLES.match(base.name or "")):
+                base = getattr(base, "base_style", None)
+        kinds[style.style_id] = found and found.lastgroup
+    return kinds
+
+
+def _accept_changes(body: Any) -> set[Any]:
+    """Remove what is deleted or hidden. Returns the paragraphs that now run on into the next."""
+    etree.strip_elements(body, *_UNSEEN)
+    run_on = set()
+    gone = []
+    for mark in body.iter(*_DELETED, qn("w:vanish")):
+        owner = mark.getparent().getparent()  # a mark of its own is among its owner's properties
+        if mark.tag not in _DELETED:
+            gone += [owner] * (owner.tag == qn("w:r") and mark.get(_VALUE) not in ("0", "false"))
+        elif owner.tag == _PROPERTIES:
+            run_on.add(owner.getparent())
+        else:
+            gone.append(owner if mark.getparent().tag == qn("w:trPr") else mark)
+    for node in gone:
+        node.clear()
+    return run_on
+
+
+def _text(node: Any) -> str:
+    pieces = node.iter(_TEXT, _P, *_SIGNS)
+    return "".join([n.text or "" if n.tag == _TEXT else _SIGNS.get(n.tag, " ") for n in pieces])
+
+
+def _kind(paragraph: Any, text: str, styles: dict[str, Any]) -> Kind:
+    groups = paragraph.iterchildren(_PROPERTIES)
+    settings = {setting.tag: setting.get(_VALUE) for group in groups for setting in group}
+    kind = styles.get(settings.get(_STYLE, ""))
+    if settings.get(_OUTLINE, "9") != "9":
+        kind = "heading"
+    if kind and (kind != "heading" or len(text) < _LONGEST_HEADING):
+        return kind
+    found = kind_of_paragraph(text)
+    return "item" if found == "prose" and _NUMBERED in settings else found
+
+
+def read(path: Path) -> StructuredText:
+    document = docx.Document(unpacking.checked_zip(path))
+    body, styles = document.element.body, _style_kinds(document)
+    run_on = _accept_changes(body)
+    builder = Builder()
+    carried = ""
+    waiting = list(reversed(body))
+    while waiting:
+        node = waiting.pop()
+        if node.tag == _P:
+            for box in list(node.iter(_BOX)):  # it follows the paragraph that it is anchored in
+                box.getparent().remove(box)
+                waiting.append(box)
+            carried += _text(node).removeprefix(" ")
+            if node not in run_on or not waiting:
+                builder.add(_kind(node, carried, styles), carried)
+                carried = ""
+        elif node.tag == _ROW and len(node.findall(_CELL)) > 1:  # one cell is only a frame
+            builder.add("table", " | ".join(_text(cell) for cell in node.iter(_CELL)))
+        else:
+            waiting += reversed(node)
+    return builder.text()

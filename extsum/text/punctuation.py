@@ -1,0 +1,164 @@
+"""Where sentences end inside one block of text."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from extsum.text.lexicon import Lexicon
+
+Span = tuple[int, int]
+
+WIDE_STOPS = "。！？．｡।॥۔؟։።፧။។།"  # these need no space after them
+STOPS = ".!?…‼⁇⁈⁉" + WIDE_STOPS
+CLOSERS = "\"'”’“‘»«›‹)]}」』）》】*_`\u200b"
+IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
+_OPENERS = "\"'“‘„‚«»‹([{¿¡*_`"
+
+_PAIRS = ['""', "“”", "„“", "«»", "»«", "()", "[]", "「」", "『』", "（）", "《》"]
+_INSIDE = "{1,300}+"  # about 50 words; a longer quotation is split like other text
+# Each branch starts just after an opening mark, and takes all up to its closing one.
+_ENCLOSED = "|".join(
+    [
+        *(
+            rf"(?<=(?<![a-zA-Z\d.,!?]){a})(?!(?<=[\"»])\s)[^{a}{b}]{_INSIDE}(?={b}(?![a-zA-Z]))"
+            for a, b in (map(re.escape, pair) for pair in _PAIRS)
+        ),
+        # An apostrophe looks like a single quote, so that must close right after punctuation.
+        rf"(?<=(?<![\w.,!?])['‘])(?=[^\W\d])(?=[^'‘’]{_INSIDE}(?:['’]\w[^'‘’]{_INSIDE}){{0,5}}"
+        r"(?<=[.,!?])['’](?!\w))(?:[^'‘’]++|['’](?=\w))++",
+    ]
+)
+_FOOTNOTE = (
+    r"(?<![\d\s]\.)\d{1,3}(?:[,–-]\d{1,3})*+"
+    r"|(?:\[[\w ,–^-]{1,20}\]| \[\d{1,3}\])++|[⁰¹²³⁴-⁹†‡]++"
+)
+_WORD_AFTER = re.compile(rf"[{re.escape(_OPENERS)}\s—–-]{{0,6}}(\w*)")
+_DOTTED = re.compile(r"(?:[^\W\d_]{1,2}\.-?)*[^\W\d_]|(?:[^\W\d_]{1,2}\.)+[^\W\d_]{2}")
+_NO_VOWELS = re.compile(r"(?![HM]m)[B-DF-HJ-NP-TV-XZ][b-df-hj-np-tv-xz]{1,4}")
+_ORDINAL = re.compile(r"(?:\d\d?\.)?\d{1,3}|[IVX]+")
+_MARKER = re.compile(r"[#*>\s]*(?:\d{1,3}(?:\.\d{1,3})*|[a-zA-Z]|[ivx]{2,4}|[IVX]{2,4})")
+# The rest of a legal citation: "Civ. P. 12", "Proc. Code § 4".
+_CITATION = re.compile(r"(?:[A-Z][\w'’]{0,6}\.\s?|&\s){1,5}\d|(?:[A-Z&][\w'’]{0,6}\.?\s){1,5}§")
+_SOURCE = re.compile(r"\([^()]{1,60}\)[.,;]")  # of a quotation: "(Smith 55)."
+_CJK = re.compile(f"[{IDEOGRAPHS}]")
+# After a quotation: a particle that ties it to the sentence, or a clause that says who spoke.
+_CJK_TIED = re.compile(
+    r"\s?(?:と(?!ころ|ても|にかく|もかく)|って|など|[をがの的，、,]"
+    r"|이?라[고며는]|하?[고며]\s)"
+)
+_CJK_REPORTS = re.compile(
+    r"[^，。！？：“「]{0,16}(?:[说說问問道喊叫答嚷称稱想]|表示|指出)[着著]?[，。：]"
+)
+_REPORTS = re.compile(r"(?:[\w.]+\s){1,2}?(\w+)(?:[.,]|\s\w+ly\b)")  # "Tom asked softly"
+# Thai has no full stop. A space between long runs stands for one, except before a conjunction.
+_THAI_GAP = re.compile(r"(?<=[ก-ฮะ-ๅ็-์])\s+(?=[ก-ไ]\S{9})(?!และ|หรือ|ซึ่ง|ที่|โดย|เพื่อ|ว่า|ของ)")
+_THAI_LETTERS = 25
+
+
+@cache
+def _scanner(more_stops: str, enclosing: bool) -> re.Pattern[str]:
+    """Matches a run of stops, or a quotation whole, with what closes it and the space after."""
+    stops = re.escape(STOPS + more_stops)
+    openers = re.escape("".join(pair[0] for pair in _PAIRS) + "'‘") * enclosing
+    closers = re.escape(CLOSERS)
+    # One class of characters leads, so that the engine skips ordinary text at full speed.
+    return re.compile(
+        rf"[{stops}{openers}](?:(?<=[{stops}])(?:[{stops}]|\s\.(?!\w))*+|{_ENCLOSED})"
+        rf"(?P<after>(?:[{closers}](?<![“‘])|[“‘](?!\w)|\s[»”](?!\w))*+"
+        rf"(?:(?:{_FOOTNOTE})(?!\S))?)"
+        r"(?P<space>\s*+)"
+    )
+
+
+def sentences(
+    text: str, start: int, end: int, words: Lexicon, enclosing: bool = True
+) -> Iterator[Span]:
+    """The sentences of a trimmed block. With `enclosing`, none ends inside a short quotation."""
+    for found in _scanner(words.stops, enclosing).finditer(text, start, end):
+        stop, following = found.span("space")
+        if following < end and _ends(text, start, found, words):
+            yield start, stop
+            start = following
+    yield start, end
+
+
+def thai_sentences(text: str, start: int, end: int) -> Iterator[Span]:
+    for gap in _THAI_GAP.finditer(text, start, end):
+        if min(gap.start() - start, end - gap.end()) >= _THAI_LETTERS:
+            yield start, gap.start()
+            start = gap.end()
+    yield start, end
+
+
+def _ends(text: str, start: int, found: re.Match[str], words: Lexicon) -> bool:
+    """Whether the sentence that began at `start` ends at this candidate."""
+    at, following = found.start("after") - 1, found.end()
+    mark, first = text[at], text[following]
+    if mark not in STOPS and mark not in words.stops:
+        return False  # a quotation that the sentence goes on after
+    word = text[max(start, at - 12) : at + 1].rsplit(None, 1)[-1][:-1].lstrip(_OPENERS)
+    spaced = text[following - 1].isspace()
+    plain = len(word) > 2 and word.isalpha() and word not in words.classes
+    if plain and mark == "." and spaced and first.isupper() and word.islower():
+        return True  # nearly every case
+
+    if first in ",;" or (found["after"] and _CJK_TIED.match(text, following)):
+        return False
+    if mark in WIDE_STOPS or _CJK.match(first if mark != "." else word[-1:]):
+        if found["after"]:
+            introduced = text[found.start() - 1 : found.start()] in ("：", ":")
+            inside = mark in "！？" and found.start() > start and text[found.start() - 1].isalpha()
+            return introduced or not (inside or _CJK_REPORTS.match(text, following))
+        return mark != "．" or not (word[-1:].isdigit() and (first.isdigit() or len(word) < 3))
+
+    next_word = next(_WORD_AFTER.finditer(text, following))
+    after = next_word[1]
+    if not spaced:  # a space that was lost, and not the inside of an address or a name
+        whole = len(after) > 1 and text.startswith(" ", next_word.end()) and first.isalpha()
+        return plain and whole and after in words.starters
+    # In text with no capitals, a small letter is no sign that the sentence goes on.
+    uncased = text[start : start + 80].islower()
+    goes_on = after.islower() and not uncased
+    if first == "(" and found["after"] and _SOURCE.match(text, following):
+        return False
+    if mark != "." or word.endswith(".") or text.endswith(". . .", 0, at + 1):
+        if found["after"] and mark in "?!":
+            clause = _REPORTS.match(text, following, following + 60)
+            return not goes_on and not (clause and clause[1] in words.reporting)
+        return not (goes_on or (mark in ".…" and (after in ("I", "") or after.islower())))
+    if not word:
+        return at > start  # the stop stands apart, as in tokenized text
+    if at - start < 12 and _MARKER.fullmatch(text, start, at):
+        return False
+
+    word = re.split(r"[(/—–]|^\w{1,4}['’](?=[A-Z])", word)[-1]
+    kind = words.classes.get(word) or _kind_by_shape(word, words)
+    if uncased and not kind and words.classes.get(word.capitalize()) == "titles":
+        return False
+    if found["after"] and kind != "labels" and text[at + 1] in CLOSERS:
+        return not goes_on and not (kind and text[at + 1] == ")" and after not in words.starters)
+    if kind == "titles":
+        return False
+    if kind == "abbreviations":
+        is_initial = len(after) == 1 and text.startswith(".", next_word.end())
+        starter = after.capitalize() if uncased and len(after) > 2 else after
+        return starter in words.starters and not is_initial and first not in "(["
+    numbered = after[:1].isdigit() or first in "§¶№"
+    if kind == "labels":
+        numbered = numbered or (word.istitle() and words.classes.get(after) == "labels")
+        return not (numbered or after.islower() or re.fullmatch(r"[A-Z]\d+|[IVX]{2,}|[B-H]", after))
+    if word.istitle() and len(word) < 7:
+        begins = after in words.starters or words.classes.get(after) == "labels"
+        cited = not begins and _CITATION.match(text, following)
+        if cited or (numbered and len(word) < 5):
+            return False
+    return not (goes_on and (len(word) < 6 or not word.isalpha()))
+
+
+def _kind_by_shape(word: str, words: Lexicon) -> str | None:
+    shortened = _DOTTED.fullmatch(word.rpartition("-")[2]) or _NO_VOWELS.fullmatch(word)
+    if shortened and word.lower() != word.upper():
+        return "abbreviations" if len(word) > 1 or word.isupper() else "labels"
+    if words.ordinals and _ORDINAL.fullmatch(word):
+        return "abbreviations"
+    return words.classes.get(word.capitalize()) if word.isupper() and len(word) < 3 else None

@@ -1,0 +1,316 @@
+"""Each format, from a small file that the test writes itself."""
+
+import gzip
+import pickle
+import time
+import zipfile
+import zlib
+from email.message import EmailMessage
+
+import docx
+import openpyxl
+import pytest
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import extsum
+from extsum.documents.columns import Columns, Wanted
+from extsum.documents.formats import FORMATS
+from extsum.documents.reader import Reader
+from extsum.text.sentences import split
+
+STORY = [
+    "The river rose by two metres during the night, and the council closed both bridges.",
+    "Engineers inspected the piers on Tuesday and found no damage to either of them.",
+    "Traffic is expected to return to normal before the end of the coming week.",
+    "Residents of Mill Lane have asked for a higher wall along the northern bank.",
+]
+
+
+def choices(path):
+    """What a summary may be made of, each with its place."""
+    found = split(extsum.read(path), "en")
+    return {s: found.place(i) for i, s in enumerate(found.sentences) if found.selectable[i]}
+
+
+def write_pdf(path, pages, trailer=b""):
+    """Each page is a list of (x, y, size, text), drawn in that order, or its raw content."""
+    font = b"<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding<</Differences[1/fi]>>>>"
+    kids = b" ".join(b"%d 0 R" % (4 + 2 * i) for i in range(len(pages)))
+    objects = [b"<</Type/Catalog/Pages 2 0 R>>"]
+    objects += [b"<</Type/Pages/Kids[%s]/Count %d>>" % (kids, len(pages)), font]
+    for page in pages:
+        if not isinstance(page, bytes):
+            drawn = (f"BT /F {size} Tf {x} {y} Td ({text}) Tj ET" for x, y, size, text in page)
+            page = "\n".join(drawn).encode()
+        packed = zlib.compress(page)
+        objects += [
+            b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents %d 0 R"
+            b"/Resources<</Font<</F 3 0 R>>>>>>" % (len(objects) + 2),
+            b"<</Length %d/Filter/FlateDecode>>stream\n%s\nendstream" % (len(packed), packed),
+        ]
+    body = b"".join(b"%d 0 obj\n%s\nendobj\n" % pair for pair in enumerate(objects, 1))
+    path.write_bytes(b"%PDF-1.4\n" + body + b"trailer<</Root 1 0 R" + trailer + b">>\n%%EOF")
+    return path
+
+
+def column(x, top, lines, size=10):
+    return [(x, top - 12 * row, size, line) for row, line in enumerate(lines)]
+
+
+@pytest.mark.parametrize("order", ["by column", "by row", "right first"])
+def test_pdf_in_two_columns(tmp_path, order):
+    left = column(72, 680, [
+        "The river rose by two metres during the night,",
+        "and the council closed both bridges. Engi-",
+        "neers inspected the piers on Tuesday and",
+        "found no damage to either of them. Traf\\001c is",
+    ])  # fmt: skip
+    right = column(320, 680, [
+        "expected to return to normal before the end",
+        "of the coming week. Residents of Mill Lane",
+        "have asked for a higher wall along the",
+    ])  # fmt: skip
+    body = {"by column": left + right, "right first": right + left}.get(order)
+    body = body or sorted(left + right, key=lambda line: -line[1])
+    first = [(72, 710, 16, "Flood report"), *body, (72, 90, 8, "1 Measured at the old weir.")]
+    second = column(72, 700, ["northern bank. Work starts in May."])
+    second += [(72, 660, 10, "Figure 1: The river in March."), (72, 620, 14, "References")]
+    second += column(72, 600, ["Moreno, A. Rivers and their banks. Leeds, 2011."])
+    pages = [
+        [(72, 760, 10, "River Board, annual report"), *page, (300, 40, 10, f"Page {n} of 2")]
+        for n, page in enumerate([first, second], 1)
+    ]
+    path = write_pdf(tmp_path / "a.pdf", pages)
+    expected = {sentence: {"page": 1, "section": "Flood report"} for sentence in STORY}
+    assert choices(path) == expected | {
+        "Work starts in May.": {"page": 2, "section": "Flood report"}
+    }
+    assert "River Board" not in extsum.read(path) and "Page" not in extsum.read(path)
+
+
+def test_pdf_contents_and_tables(tmp_path):
+    page = column(72, 700, ["The flood .............. 2", "The repairs ............ 3"])
+    page += column(72, 650, STORY[:2])
+    for y, cells in [
+        (600, ["Mill Lane bridge.", "Closed", "3"]),
+        (588, ["Old weir.", "Open", "4"]),
+    ]:
+        page += [(x, y, 10, cell) for x, cell in zip((72, 250, 400), cells, strict=True)]
+    assert list(choices(write_pdf(tmp_path / "a.pdf", [page]))) == STORY[:2]
+
+
+def test_a_scan_and_a_locked_file_say_so(tmp_path):
+    with pytest.raises(extsum.UserError, match="a.pdf: it has no text.*OCR"):
+        extsum.read(write_pdf(tmp_path / "a.pdf", [b"0 0 100 100 re f"]))
+    key = b"<" + b"ab" * 32 + b">"
+    lock = b"/ID[<00><00>]/Encrypt<</Filter/Standard/V 1/R 2/P -4/O%s/U%s>>" % (key, key)
+    with pytest.raises(extsum.UserError, match="b.pdf: it is locked"):
+        extsum.read(write_pdf(tmp_path / "b.pdf", [column(72, 700, STORY)], lock))
+    office = b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le")
+    (tmp_path / "c.docx").write_bytes(office)
+    with pytest.raises(extsum.UserError, match="c.docx: it is locked"):
+        extsum.read(tmp_path / "c.docx")
+
+
+def test_word(tmp_path):
+    document = docx.Document()
+    document.add_paragraph("Flood report\t2")
+    document.add_heading("Flood report.")
+    document.add_paragraph(STORY[0])
+    for cell in document.add_table(1, 2).rows[0].cells:
+        cell.text = "This is in a table."
+    document.add_paragraph("Close the weir", style="List Bullet")
+    document.add_paragraph("The weir in March.", style="Caption")
+    changed = """<w:body {}><w:p><w:pPr><w:rPr><w:del/></w:rPr></w:pPr>
+        <w:r><w:t xml:space="preserve">It costs </w:t></w:r></w:p>
+        <w:p><w:del><w:r><w:delText>five</w:delText></w:r></w:del>
+        <w:moveFrom><w:r><w:t>moved</w:t></w:r></w:moveFrom>
+        <w:r><w:rPr><w:vanish/></w:rPr><w:t>hidden</w:t></w:r>
+        <w:ins><w:r><w:t>nine</w:t></w:r></w:ins><w:r><w:t> pounds.</w:t></w:r></w:p></w:body>"""
+    document.element.body.extend(parse_xml(changed.format(nsdecls("w"))))
+    document.save(tmp_path / "a.docx")
+    expected = [STORY[0], "Close the weir", "It costs nine pounds."]
+    assert choices(tmp_path / "a.docx") == dict.fromkeys(expected, {"section": "Flood report."})
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_web_page(tmp_path, encoding):
+    story = [*STORY, "The café on the mayor’s corner stayed open throughout the flood."]
+    page = f"""<html><head><title>News</title><script>var a = "Not this.";</script></head><body>
+        <nav><a href="/">Go to the home page.</a></nav>
+        <article><h1>Bridges closed</h1>{"".join(f"<p>{s}</p>" for s in story)}
+        <figure><img src="a.png"><figcaption>The weir in March.</figcaption></figure>
+        <table><tr><td>Mill Lane is shut.</td><td>Since Monday.</td></tr></table>
+        <pre><code>close(bridge). Now.</code></pre></article>
+        <aside class="related"><p><a href="/b">Ten rivers that you must see.</a></p></aside>
+        <div id="comments"><p>First! I think that the council is useless.</p></div>
+        <footer><p>All rights are reserved.</p></footer></body></html>"""
+    (tmp_path / "a.html").write_bytes(page.encode(encoding))
+    assert choices(tmp_path / "a.html") == dict.fromkeys(story, {"section": "Bridges closed"})
+
+
+def write_book(path, chapters, **more):
+    items = "".join(
+        f'<item id="{name}" href="{name}%201.xhtml" media-type="application/xhtml+xml"/>'
+        for name in sorted(chapters)
+    )
+    spine = "".join(f'<itemref idref="{name}"/>' for name in chapters)
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as book:
+        book.writestr("META-INF/container.xml", '<c><rootfile full-path="b/a.opf"/></c>')
+        book.writestr("b/a.opf", f"<package>{items}{spine}</package>")
+        for name, body in chapters.items():
+            page = f'<?xml version="1.0"?><html><head><title/></head><body>{body}</body></html>'
+            book.writestr(f"b/{name} 1.xhtml", page)
+        for name, content in more.items():
+            book.writestr(f"META-INF/{name}.xml", content)
+    return path
+
+
+def test_book(tmp_path):
+    chapters = {
+        "z": '<p><a href="y">Go to the flood.</a></p>',
+        "y": '<h2>One</h2><p>It <i>rain</i>ed<span class="pagenum">{4}</span> a&nbsp;lot.</p>',
+        "x": '<h2>Two</h2><p>It dried.</p><aside epub:type="footnote">Slowly.</aside>',
+    }
+    assert list(choices(write_book(tmp_path / "a.epub", chapters)).items()) == [
+        ("It rained a lot.", {"section": "One"}),
+        ("It dried.", {"section": "Two"}),
+    ]
+    lock = '<e><CipherReference URI="b/y%201.xhtml"/></e>'
+    with pytest.raises(extsum.UserError, match="locked"):
+        extsum.read(write_book(tmp_path / "b.epub", chapters, encryption=lock))
+
+
+SRT = """1
+00:00:05,580 --> 00:00:08,820
+- So the <i>river</i> rose
+by two
+
+2
+00:00:08,820 --> 00:01:10,530
+metres. [Music] Remember: it fell.
+
+3
+01:01:10,530 --> 01:01:13,530
+- Did it?
+- It did.
+"""
+VTT = """WEBVTT
+
+NOTE Not spoken.
+
+intro
+00:05.000 --> 00:08.000 align:start
+<v Ana Ruiz>The river rose
+
+NOTE Nor this.
+
+second cue
+00:08.000 --> 00:09.000
+The river rose
+by<00:08.500><c> two</c> metres &amp; fell.
+
+00:09.000 --> 00:10.000
+Tom: I saw it.
+
+00:10.000 --> 00:11.000
+Tom: It was high.
+"""
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_subtitles(tmp_path, newline):
+    (tmp_path / "a.srt").write_text(SRT, newline=newline)
+    assert choices(tmp_path / "a.srt") == {
+        "So the river rose by two metres.": {"time": "00:00:05"},
+        "Remember: it fell.": {"time": "00:00:08"},
+        "Did it?": {"time": "01:01:10"},
+        "It did.": {"time": "01:01:10"},
+    }
+    (tmp_path / "a.vtt").write_text(VTT, newline=newline)
+    assert choices(tmp_path / "a.vtt") == {
+        "The river rose by two metres & fell.": {"time": "00:00:05", "speaker": "Ana Ruiz"},
+        "I saw it.": {"time": "00:00:09", "speaker": "Tom"},
+        "It was high.": {"time": "00:00:10", "speaker": "Tom"},
+    }
+
+
+@pytest.mark.parametrize("subtype", ["plain", "html"])
+@pytest.mark.parametrize("own", [STORY, ["See below."]])
+@pytest.mark.parametrize(
+    "earlier",
+    [
+        "On Mon, 3 May 2021 at 10:02, Tom <tom@example.invalid>\nwrote:\n> {0}\n>\n> > {0}",
+        "-----Original Message-----\nFrom: Tom\nSent: Monday\nSubject: Weir\n\n{0}\n\n{0}",
+    ],
+)
+def test_mail(tmp_path, subtype, own, earlier):
+    question = "Is the café by the weir open?"
+    body = f"Hi Tom,\n\n{' '.join(own)}\n\nBest regards,\nAna\nRiver Board Ltd.\n\n"
+    body += earlier.format(question)
+    if subtype == "html":
+        body = body.replace("> ", "").replace("\n>\n", "\n\n").replace("\n", "<br>")
+    message = EmailMessage()
+    message["From"], message["Subject"] = "Ana <ana@example.invalid>", "Re: Weir"
+    message.set_content(body, subtype, charset="iso-8859-1", cte="quoted-printable")
+    message.add_attachment(b"Not this.", "application", "pdf", filename="a.pdf")
+    (tmp_path / "a.eml").write_bytes(bytes(message))
+    passed_on = {} if own == STORY else {question: {}}
+    assert choices(tmp_path / "a.eml") == dict.fromkeys(own, {"speaker": "Ana"}) | passed_on
+    assert extsum.read(tmp_path / "a.eml").count(question) == 1
+
+
+def test_workbook(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["About this export"])
+    for name in ("March", "April"):
+        sheet = book.create_sheet(name)
+        for row in (["Summary"], [], ["ID", "Text", "Summary"], [7, f"{name}_x000D_", "A."], []):
+            sheet.append(row)
+    book.save(tmp_path / "a.xlsx")
+    found = list(Reader(tmp_path, Wanted(Columns(), training=True)))
+    assert [(d.id, d.text, d.references) for d in found] == [
+        ("7", "March\r", ["A."]),
+        ("7", "April\r", ["A."]),
+    ]
+    assert found[1].where.endswith("sheet April, row 4") and found[1].cells["ID"] == 7
+
+
+def test_any_format_has_its_reference_beside_it_and_keeps_its_blocks(tmp_path):
+    write_pdf(tmp_path / "a.pdf", [column(72, 700, STORY)])
+    (tmp_path / "a.summary.txt").write_text("It flooded.")
+    (document,) = Reader(tmp_path, Wanted(Columns(), training=True))
+    assert document.references == ["It flooded."]
+    copy = pickle.loads(pickle.dumps(document.text))
+    assert split(copy, "en").sentences == STORY
+    assert split(copy, "en").place(3) == {"page": 1}
+
+
+@pytest.mark.parametrize("name", ["a.docx", "a.xlsx", "a.epub", "a.pdf", "a.html.gz", "a.eml.gz"])
+def test_a_small_file_that_unpacks_past_the_limit_is_refused_quickly(tmp_path, name):
+    path, huge = tmp_path / name, b"word " * 11_000_000
+    if name == "a.pdf":
+        write_pdf(path, [b"BT /F 9 Tf (" + huge + b") Tj ET"])
+    elif name.endswith(".gz"):
+        path.write_bytes(gzip.compress(huge))
+    else:
+        write_book(path, {"a": huge.decode()})
+    start = time.process_time()
+    (document,) = Reader(path, Wanted.unlabelled())
+    assert "limit" in document.error and name in document.error
+    assert time.process_time() - start < 2
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.sampled_from([*FORMATS, ".xlsx"]), st.binary() | st.text().map(str.encode))
+def test_any_bytes_give_a_text_or_an_error_that_names_the_file(tmp_path_factory, kind, content):
+    path = tmp_path_factory.getbasetemp() / f"any{kind}"
+    path.write_bytes(content)
+    (document,) = Reader(path, Wanted.unlabelled())
+    assert document.error is None or document.error.startswith(str(path))
+    assert "".join("".join(split(document.text, "en").sentences).split()) == "".join(
+        document.text.split()
+    )
