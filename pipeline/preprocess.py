@@ -1,9 +1,11 @@
 """The preprocess stage: from `data.corpus` to tokenised, labelled splits."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median_low
 
-from extsum.common.disk import replacing, write_json, write_text
+from extsum.common.disk import remove, replacing, write_json, write_text
 from extsum.common.errors import UserError, note
 from extsum.scoring.params import ModelParams
 from extsum.scoring.source import TOKENIZER_FILE, Setup, fetch_tokenizer
@@ -11,15 +13,7 @@ from pipeline.preparing.params import DataParams, LabelParams
 from pipeline.preparing.preparer import Preparer, summary_sizes, write_splits
 from pipeline.preparing.sources import open_parts
 from pipeline.preparing.splits import Splits
-from pipeline.stage.stage import (
-    PREPARED,
-    REPORTS,
-    SETUP_FILE,
-    Stage,
-    cores,
-    keep_out_of_git,
-    run_stage,
-)
+from pipeline.stage.stage import PREPARED, REPORTS, SETUP_FILE, Stage, cores, run_stage
 
 
 def _check_encoder_folder(name: str) -> None:
@@ -33,11 +27,25 @@ def _check_encoder_folder(name: str) -> None:
         note(f"DVC will not notice changes inside {name}; it watches data/pretrained/ only.")
 
 
+@contextmanager
+def _replacing_outputs() -> Iterator[Path]:
+    """A folder to write in. Only what is written is replaced; a user's files may lie beside it."""
+    draft = PREPARED / ".outputs.partial"
+    remove(draft)
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        for path in list(draft.iterdir()):
+            with replacing(PREPARED / path.name, folder=path.is_dir()) as target:
+                path.replace(target)
+    finally:
+        remove(draft)
+
+
 def preprocess(stage: Stage) -> None:
     data, labels = stage.params(DataParams), stage.params(LabelParams)
     model = stage.params(ModelParams)
     _check_encoder_folder(model.encoder)
-    keep_out_of_git(data.corpus)
     parts, corpus_name = open_parts(data)
     splits = Splits(parts, data)
     sizes = summary_sizes(splits, labels)
@@ -51,7 +59,7 @@ def preprocess(stage: Stage) -> None:
         parts=trained if data.parts else {},
     )
 
-    with replacing(PREPARED, folder=True) as folder:
+    with _replacing_outputs() as folder:
         preparer = Preparer(tokenizer, labels, sizes)
         write_splits(splits, preparer, folder, cores(stage.runtime))
         write_text(folder / SETUP_FILE.with_name(TOKENIZER_FILE), tokenizer.definition)

@@ -1,59 +1,82 @@
 """The summarize stage: from the documents at `summarize.input` to their summaries."""
 
-from collections import deque
-from collections.abc import Sequence
+import json
+import shutil
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
-from tqdm import tqdm
-
+from extsum.batch.journal import journal_in
+from extsum.batch.progress import with_progress
+from extsum.batch.sources import Files, divide
+from extsum.batch.work import Job, ModelChoice, Runner, run_here
+from extsum.batch.workers import run_on_workers, visible_gpus
+from extsum.common.cores import limit_threads
 from extsum.common.disk import replacing
-from extsum.common.errors import note
+from extsum.common.errors import UserError, note
 from extsum.documents.columns import Wanted
-from extsum.documents.document import Document
-from extsum.documents.reader import Reader
-from extsum.networks.saved import load_model
-from extsum.networks.scorer import Scorer
-from extsum.output.summaries import as_json_line, as_text
-from extsum.summarizer.api import Summarizer, text_size
+from extsum.output.summaries import as_text, json_lines
 from extsum.summarizer.request import Request, SelectParams
-from pipeline.stage.processes import ProcessGroup, run_group
-from pipeline.stage.stage import BEST, RESULTS, Stage, keep_out_of_git
+from pipeline.stage.runtime import RuntimeParams
+from pipeline.stage.stage import BEST, RESULTS, Stage, cores, project_root, run_stage
 from pipeline.summarizing.params import SummarizeParams
 
+_SUMMARIES = RESULTS / "summaries"
 _SHOWN = 3
 
 
-def summarize(stage: Stage, group: ProcessGroup) -> None:
-    params = stage.params(SummarizeParams)
-    keep_out_of_git(params.input)
-    documents = Reader(Path(params.input), Wanted.unlabelled(params.text_column, params.id_column))
-    model, tuned = load_model(BEST)
-    scorer = Scorer(model, group.hardware(params.precision))
-    summarizer = Summarizer(scorer, stage.params(SelectParams).policy(tuned))
+def _runner(runtime: RuntimeParams) -> Runner:
+    gpus = 0 if runtime.device == "cpu" else len(visible_gpus())
+    count = gpus if runtime.processes == "auto" else runtime.processes
+    if count > 1:
+        return partial(run_on_workers, count, cores(runtime))
+    limit_threads(cores(runtime))
+    return run_here
 
-    def work(mine: Sequence[Document]) -> list[tuple[str, str]]:
-        summaries = summarizer.summarize_batch([d.text for d in mine], Request())
-        return [
-            (as_text(document.id, summary), as_json_line(document.id, summary, all_scores=False))
-            for document, summary in zip(mine, summaries, strict=True)
-        ]
 
-    results = group.map(work, documents, lambda d: text_size(d.text), scorer.chunk_tokens)
-    if not group.leader:
-        deque(results, maxlen=0)
-        return
-    count, first = 0, ""
+def _publish(rows: Path) -> str:
+    """Returns the first few summaries."""
+    first = ""
     with (
-        replacing(RESULTS / "summaries", folder=True) as folder,
+        replacing(_SUMMARIES, folder=True) as folder,
+        shutil.copyfile(rows, folder / "summaries.jsonl").open("rb") as lines,
         (folder / "summaries.txt").open("w", encoding="utf-8") as texts,
-        (folder / "summaries.jsonl").open("w", encoding="utf-8") as rows,
     ):
-        for count, (text, row) in enumerate(tqdm(results, unit=" docs", disable=None), 1):
+        for number, text in enumerate(map(as_text, map(json.loads, lines))):
             texts.write(text)
-            rows.write(row)
-            first += text if count <= _SHOWN else ""
-    note(f"{first}Summaries of {count:,} documents are in {RESULTS / 'summaries'}.")
+            first += text if number < _SHOWN else ""
+    return first
+
+
+def summarize(stage: Stage) -> None:
+    params = stage.params(SummarizeParams)
+    wanted = Wanted.unlabelled(params.text_column, params.id_column)
+    sources = divide([Files(Path(params.input), wanted)])
+    job = Job(
+        ModelChoice(BEST, stage.runtime.device, params.precision),
+        Request(**stage.params(SelectParams).model_dump()),
+        partial(json_lines, all_scores=False, with_cells=False),
+    )
+    # Other params, data or code have another folder, so there is nothing more to compare.
+    with journal_in(project_root() / ".resume" / stage.fingerprint(), {}) as journal:
+        tally = journal.tally
+        results = _runner(stage.runtime)(job, sources, tally.position)
+        with closing(with_progress(results, sources, tally.documents)) as shown:
+            journal.record(shown, resumable=True)
+        try:
+            stage.check_unchanged()
+        except UserError:
+            journal.rows.unlink()  # some may be of the changed input
+            raise
+        first = _publish(journal.rows)
+    if tally.failed == tally.documents > 0:
+        raise UserError(tally.faults())
+    good = tally.documents - tally.failed
+    note(f"{first}Summaries of {good:,} documents are in {_SUMMARIES}.")
+    tally.mention_cut()
+    if tally.failed:
+        note(tally.faults())
 
 
 if __name__ == "__main__":
-    run_group("summarize", summarize)
+    run_stage("summarize", summarize)

@@ -190,7 +190,8 @@ class Project:
         work = getattr(importlib.import_module(f"pipeline.{name}"), name)
         with contextlib.chdir(self.root):
             stage = Stage(name)
-            work(stage) if name == "preprocess" else work(stage, ProcessGroup(stage.runtime))
+            alone = name in ("preprocess", "summarize")
+            work(stage) if alone else work(stage, ProcessGroup(stage.runtime))
         return self
 
     def repro(self, *targets):

@@ -1,13 +1,16 @@
 """The `extsum summarize` command, and the stage beside it."""
 
 import json
+import os
 import random
-import shutil
+import re
 
 import pytest
-from support import Project, paper, write_rows
+from support import Project, paper, wait_for, write_rows
 
 from extsum import Summarizer, UserError
+from pipeline.stage.runtime import RuntimeParams
+from pipeline.stage.stage import cores
 
 RNG = random.Random(7)
 PAPERS = [paper(RNG, number) for number in range(3)]
@@ -67,14 +70,93 @@ def test_the_stage_takes_named_columns(done):
     assert (row["id"], row["summary"]) == ("x", "B.")
 
 
-def test_a_late_error_leaves_nothing_that_looks_complete(command, done, tmp_path):
-    path = write_rows(tmp_path / "a.jsonl", PAPERS * 600)
-    path.write_text(path.read_text() + "{oops\n")
+def test_a_bad_row_costs_only_itself(command, done, tmp_path):
+    path = write_rows(tmp_path / "a.jsonl", [{"id": n, "text": "Ban. Ben."} for n in range(1000)])
+    path.write_bytes(path.read_bytes().replace(b'499, "text": "Ban', b'499, "text": "B\xffn'))
     printed = command("a.jsonl", "--format=jsonl", ok=False)
-    assert "a.jsonl, line 1801" in printed.stderr
-    assert printed.stdout.splitlines()[-1].startswith("INCOMPLETE")
-    assert command("a.jsonl", "--format=html", ok=False).stdout == ""
-    shutil.rmtree(done.root / "results")
-    with pytest.raises(UserError, match="line 1801"):
-        done.set(summarize__input=str(path)).stage("summarize")
-    assert not any((done.root / "results").iterdir())
+    rows = list(map(json.loads, printed.stdout.splitlines()))
+    assert [row["id"] for row in rows] == list(map(str, range(1000)))
+    assert [row["id"] for row in rows if not row.get("summary")] == ["499"]
+    assert rows[499].keys() == {"id", "error"} and "a.jsonl, line 500" in rows[499]["error"]
+    assert "1 of 1,000 documents" in printed.stderr and "line 500" in printed.stderr
+
+    said = done.set(summarize__input=str(path)).process("summarize").stderr
+    assert "Summaries of 999 documents" in said and "1 of 1,000 documents" in said
+    staged = (done.root / "results/summaries/summaries.jsonl").read_text()
+    assert staged.replace(f"{tmp_path}/", "") == printed.stdout
+    assert "==> 499 <==\nerror: " in (done.root / "results/summaries/summaries.txt").read_text()
+
+
+def test_the_stage_fails_if_no_document_is_good(done):
+    write_rows(done.root / "data/new.jsonl", [{"body": "Ban."}])
+    with pytest.raises(UserError, match="no column for the text"):
+        done.set(summarize__input="data/new.jsonl").stage("summarize")
+
+
+@pytest.mark.parametrize("rows", [0, 3000], ids=["before any output", "midway"])
+def test_output_cut_short_by_sigterm_says_so(finished, tmp_path, rows):
+    os.mkfifo(tmp_path / "a.jsonl")
+    arguments = ["summarize", tmp_path / "a.jsonl", "--format=jsonl"]
+    project = Project(tmp_path / "run")
+    process = project.start("extsum", *arguments, "--model", finished.root / "models/best")
+    with (tmp_path / "a.jsonl").open("w") as pipe:  # open until the signal has been sent
+        pipe.writelines(json.dumps({"text": "Ban. " + " " * 200}) + "\n" for _ in range(rows))
+        pipe.flush()
+        wait_for(lambda: bool(project.log) or not rows)
+        process.terminate()
+    assert process.wait(30) == 143
+    *_, marker, error = project.log.splitlines()
+    assert marker.startswith("INCOMPLETE") and "SIGTERM" in error
+
+
+@pytest.mark.parametrize("format", ["text", "jsonl", "html"])
+def test_escape_codes_stay_text(command, tmp_path, format):
+    code = "\x1b]0;title\x07\x9b2J\x7f"
+    (tmp_path / "in").mkdir()
+    write_rows(tmp_path / "in/a.jsonl", [{"id": code, "text": [f"Ban {code}\rben."]}])
+    (tmp_path / f"in/{code}.unknown").write_bytes(b"\0\1")
+    printed = command("in", f"--format={format}", ok=False)
+    assert not re.search("[\x1b\x07\x9b\x7f]", printed.output)
+    assert r"\x1b]0;title\x07\x9b2J\x7f.unknown" in printed.stderr
+    if format == "jsonl":
+        assert json.loads(printed.stdout.splitlines()[-1])["id"] == code
+    else:
+        assert r"Ban \x1b]0;title\x07\x9b2J\x7f ben." in printed.stdout
+
+
+def test_switches_reach_the_summary(command, summarizer):
+    text = "Ban ben bin bon. Ban ben bin bun. Das ist z. B. gut."
+    options = {"sentences": 9, "language": "de", "block_trigrams": False, "sets": False}
+    flags = ["--sentences=9", "--language=de", "--no-block-trigrams", "--no-sets"]
+    expected = summarizer.summarize(text, **options)
+    assert command("-", *flags, input=text).stdout == f"{expected}\n"
+    assert len(expected.sentences) == 3
+    flags[2] = "--block-trigrams"
+    assert len(command("-", *flags, input=text).stdout.splitlines()) == 2
+
+
+def test_the_file_that_is_printed_to_is_not_read(finished, tmp_path):
+    (tmp_path / "a.txt").write_text("Ban.")
+    line = f"extsum summarize . --model {finished.root / 'models/best'} > z.txt"
+    Project(tmp_path).run("sh", "-c", line)
+    assert (tmp_path / "z.txt").read_text() == "Ban.\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"cpu.max": "150000 100000"}, 2),
+        ({"cpu.max": "max 100000"}, 64),
+        ({"jobs/cpu.max": "400000 100000", "jobs/mine/cpu.max": "max 100000"}, 4),
+        ({"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 64),
+    ],
+)
+def test_a_containers_quota_limits_the_cores(tmp_path, monkeypatch, files, expected):
+    for name, text in {"own": "0::/jobs/mine\n", **files}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr("extsum.common.cores._GROUPS", tmp_path)
+    monkeypatch.setattr("extsum.common.cores._OWN_GROUPS", tmp_path / "own")
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(64)), raising=False)
+    assert cores(RuntimeParams()) == expected

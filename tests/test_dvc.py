@@ -1,7 +1,9 @@
 """What users do with real DVC, on a corpus of their own."""
 
+import contextlib
 import json
 import os
+import random
 import shutil
 import signal
 import subprocess
@@ -9,10 +11,11 @@ import subprocess
 import psutil
 import pytest
 from moto.server import ThreadedMotoServer
-from support import MARKER, Project, files_of, wait_for, write_corpus
+from support import MARKER, Project, files_of, paper, wait_for, write_corpus, write_rows
 from test_resume import gone
 
-from extsum import Summarizer
+from extsum import Summarizer, UserError
+from pipeline.stage.stage import Stage
 
 ALL = {"preprocess", "train", "validate", "test", "summarize"}
 AFTER_TRAINING = {"validate", "test", "summarize"}
@@ -54,7 +57,7 @@ def test_only_what_a_change_reaches_runs_again(project):
     assert not plots.get("errors") and len(plots["data"]) == 6
 
     project.set(select__sentences="auto")
-    assert project.repro() == set()  # from the run cache
+    assert project.repro() == {"test", "summarize"}  # the model comes from the run cache
     assert project.run("git", "diff", "--stat", "reports", "dvc.lock").stdout == ""
     (project.root / "data/pretrained/unused").write_text("weights")
     assert project.repro() == {"preprocess"}
@@ -76,22 +79,89 @@ def test_dvc_killed_in_training_carries_on(project):
 
 
 def test_a_colleague_pulls_and_does_not_train(project, tmp_path):
-    project.run("dvc", "add", "data/own")
     (project.root / "data/inbox/mine.txt").unlink()
     project.run("dvc", "remote", "add", "-d", "store", tmp_path / "store")
-    project.commit().run("dvc", "push", "models/checkpoints", "models/best")
-    pushed = files_of(tmp_path / "store").values()
-    assert pushed and not any(MARKER.encode() in data.lower() for data in pushed)
-
+    project.commit().run("dvc", "push")
     Project(tmp_path).run("dvc", "get", project.root, "models/best", "-o", "got")
     assert Summarizer.load(tmp_path / "got").summarize("Ban.") == "Ban."
 
-    project.run("dvc", "push")
     Project(tmp_path).run("git", "clone", project.root, "clone")
     clone = Project(tmp_path / "clone")
     clone.run("dvc", "pull")
     assert files_of(clone.root / "models") == files_of(project.root / "models")
-    assert clone.set(select__sentences=1).repro() == AFTER_TRAINING
+    assert clone.repro("--single-item", "summarize") == {"summarize"}  # with no corpus
+
+    project.run("dvc", "add", "data/own")
+    project.commit().run("dvc", "push")
+    clone.run("git", "reset", "--hard")
+    clone.run("git", "pull")
+    clone.run("dvc", "pull")
+    assert clone.set(select__sentences=1).repro() == ALL - {"train"}
+
+
+def test_nothing_planted_in_documents_is_published(tmp_path, encoder):
+    # Put together here, so that this file's own text in git does not match.
+    number, name = str(7919 * 104729), MARKER[::-1]
+    secret = f"Patient {MARKER} of ward {number} takes {MARKER}ol."
+    project = Project(tmp_path / "project").copy_checkout().use_tiny(encoder)
+    project.run("git", "init", "--bare", tmp_path / "git")
+    project.run("git", "remote", "add", "origin", tmp_path / "git")
+    project.run("dvc", "remote", "add", "-d", "store", tmp_path / "store")
+    project.set(data__corpus="our corpus [1]", summarize__input="briefe-ü").commit()
+    rng = random.Random(0)
+    rows = [paper(rng, n) for n in range(60)]
+    rows = [row | {key: f"{secret} {row[key]}" for key in ("text", "summary")} for row in rows]
+    write_rows(project.root / f"our corpus [1]/{name}.jsonl", rows + rows[:1] * 10)
+    (project.root / "briefe-ü").mkdir()
+    (project.root / f"briefe-ü/{name}.txt").write_text(secret)
+
+    assert project.repro() == ALL
+    project.run("git", "add", "-A")
+    project.run("git", "commit", "-m", "work")
+    project.run("git", "checkout", "HEAD~", "--", ".gitignore")  # as applying an experiment may
+    ran = project.run("dvc", "exp", "run", "-n", "one", "-S", "select.sentences=1").stdout
+    assert "Stage 'preprocess' didn't change" in ran
+    project.run("git", "push", "origin", "HEAD")
+    project.run("dvc", "push", "--run-cache", "--all-commits")
+    project.run("dvc", "exp", "push", "--run-cache", "origin", "one")
+
+    assert MARKER in (project.root / "results/summaries/summaries.txt").read_text()
+    stored, models = files_of(tmp_path / "store"), files_of(project.root / "models")
+    assert all(data in stored.values() for data in models.values())
+    assert "one" in Project(tmp_path / "git").run("git", "for-each-ref", "refs/exps").stdout
+    for data in (git_objects(Project(tmp_path / "git")), *stored.values(), *models.values()):
+        assert not [mark for mark in (MARKER, number, name) if mark.encode() in data.lower()]
+
+
+def test_a_users_files_beside_the_outputs_stay(project):
+    own = {"data/prepared/notes.txt": "Mine.", "results/test/letter.txt": "Ban."}
+    for name, text in own.items():
+        (project.root / name).write_text(text)
+    corpus = shutil.move(project.root / "data/own/train.jsonl", project.root / "data/prepared")
+    project.set(data__corpus=os.path.relpath(corpus, project.root))
+    assert project.repro("preprocess") == {"preprocess"}
+    project.set(summarize__input="results/test/letter.txt")
+    refused = project.run("dvc", "repro", "--single-item", "test", ok=False)
+    assert "summarize.input: a run replaces results/test" in refused.stderr
+    assert (project.root / "data/prepared/train.jsonl").exists()
+    assert {name: (project.root / name).read_text() for name in own} == own
+
+
+def test_clutter_and_vars_do_not_stop_a_stage(prepared):
+    path = prepared.root / "dvc.yaml"
+    text = path.read_text().replace("data/pretrained,", 'data/pretrained, "${a}/${b.c}${own.d}",')
+    path.write_text("vars: [{a: notes}, more.json]\n" + text.replace("[data,", "[own.d, data,"))
+    (prepared.root / "more.json").write_text('{"b": {"c": "list"}}')
+    (prepared.root / "notes").mkdir()
+    prepared.set(own={"d": ".txt"})
+    with contextlib.chdir(prepared.root):
+        stage = Stage("preprocess")
+        for name in (".DS_Store", "~$report.docx", "Thumbs.db"):
+            (prepared.root / "data/own" / name).write_text("clutter")
+        stage.check_unchanged()
+        (prepared.root / "notes/list.txt").write_text("new")
+        with pytest.raises(UserError, match="^notes/list.txt changed"):
+            stage.check_unchanged()
 
 
 def test_an_s3_remote(project):
@@ -107,11 +177,11 @@ def test_an_s3_remote(project):
         boto3.client("s3", "us-east-1", endpoint_url=url, **keys).create_bucket(Bucket="models")
         project.run("dvc", "remote", "add", "-d", "store", "s3://models/extsum")
         project.run("dvc", "remote", "modify", "store", "endpointurl", url)
-        project.run("dvc", "push", "models/checkpoints", "models/best")
+        project.run("dvc", "push")
         before = files_of(project.root / "models")
         for folder in ("models", ".dvc/cache"):
             shutil.rmtree(project.root / folder)
-        project.run("dvc", "pull", "models/checkpoints", "models/best")
+        project.run("dvc", "pull")
         assert files_of(project.root / "models") == before
     finally:
         server.stop()
@@ -121,9 +191,7 @@ def test_experiments_compare_and_leak_nothing_into_git(project):
     project.run("dvc", "exp", "run", "-n", "one", "-S", "select.sentences=1")
     assert MARKER.encode() not in git_objects(project)
     (project.root / "loose.txt").write_text(MARKER)
-    refused = project.run("dvc", "exp", "run", "-S", "summarize.input=loose.txt", ok=False)
-    assert "would commit the documents" in refused.stderr
-    (project.root / "loose.txt").unlink()
+    project.run("dvc", "exp", "run", "-S", "summarize.input=loose.txt")
     project.run("git", "reset", "--hard")
 
     project.run("dvc", "add", "data/own")
@@ -136,7 +204,10 @@ def test_experiments_compare_and_leak_nothing_into_git(project):
     change = rouge1_change(project, "one", "few")
     assert change < -10
     assert "few" in project.run("dvc", "exp", "show").stdout
-    row = project.run("extsum", "compare", "one", "few").stdout.splitlines()[1]
+    lines = project.run("extsum", "compare", "one", "few").stdout.splitlines()
+    row = lines[1]
+    assert ["train.steps", "null", "1"] in map(str.split, lines)
+    assert not any("train.seed" in line for line in lines)
     assert float(row.split()[3]) == pytest.approx(change, abs=0.02)
     assert row.endswith("one is better")
     assert project.run("extsum", "compare", "HEAD", "workspace").stdout.count("within noise") == 3

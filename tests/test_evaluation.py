@@ -33,12 +33,14 @@ def test_the_report_matches_rouge_score_run_by_hand(finished):
     }
     report, scorer = finished.json("reports/test.json"), RougeScorer(KINDS, use_stemmer=True)
     details = finished.json("results/test/details.json")["systems"]
-    assert report.keys() == summaries.keys()
+    assert report == {
+        s: {k: details[s][k]["f1"] for k in KINDS} for s in ("model", "lead", "oracle")
+    }
     for system, texts in summaries.items():
         scores = [scorer.score(row["summary"], text) for row, text in zip(rows, texts, strict=True)]
         for kind in ("rouge1", "rougeLsum"):
             precision, recall, f1 = 100 * np.mean([score[kind] for score in scores], 0)
-            assert report[system][kind] == pytest.approx(f1, abs=0.006)
+            assert details[system][kind]["f1"] == pytest.approx(f1, abs=0.006)
             found = details[system][kind]
             assert [found["precision"], found["recall"]] == pytest.approx(
                 [precision, recall], abs=0.006

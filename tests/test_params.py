@@ -20,7 +20,7 @@ def test_every_setting_has_a_comment():
     ("change", "message"),
     [
         ({"train__epoch": 2}, "train: unknown key 'epoch'; allowed: seed, epochs"),
-        ({"trian": {}}, "unknown section 'trian'; allowed: data"),
+        ({"trian": {}}, "unknown section 'trian'; did you mean 'train'"),
         (
             {"model__head__kind": "rnn"},
             "model.head.kind is 'rnn': should be 'linear', 'transformer'",
@@ -61,3 +61,35 @@ def test_every_recipe_passes_the_check(path):
 def test_stored_params_still_open_and_mean_what_they_meant(format, sets):
     params = load_params(REPO / f"tests/stored/format-{format}/params.yaml")
     assert (params["train"].batch_tokens, params["select"].sets) == (4096, sets)
+
+
+def test_a_section_is_the_users_own_unless_it_looks_like_one_of_ours(tmp_path, monkeypatch):
+    project = Project(tmp_path).copy_settings()
+    monkeypatch.chdir(tmp_path)
+    path = tmp_path / "params.yaml"
+    project.set(deploy={"seed": 1}, dataset={"url": "x"}, threshold=0.5)
+    assert load_params(path) == load_params(REPO / "params.yaml")
+    project.set(selection={"word": 50})
+    with pytest.raises(UserError, match="'selection'; did you mean 'select'"):
+        load_params(path)
+    own = "stages:\n  mine: {cmd: echo, params: [selection.word]}\n"
+    (tmp_path / "dvc.yaml").write_text(own)
+    assert load_params(path)["select"].words is None
+
+
+def test_the_files_values_are_the_defaults(tmp_path):
+    (tmp_path / "params.yaml").write_text("train: {}\nselect:\n")
+    assert load_params(tmp_path / "params.yaml") == load_params(REPO / "params.yaml")
+
+
+@pytest.mark.parametrize("name", ["berichte-ü.csv", "news (1).csv", "a,b.csv", "it's [1].csv"])
+def test_an_override_takes_any_file_name(tmp_path, name):
+    path = tmp_path / "params.yaml"
+    path.write_text(with_overrides("data: {}\n", [f"data.corpus=data/{name}"], "test"))
+    assert load_params(path)["data"].corpus == f"data/{name}"
+
+
+@pytest.mark.parametrize("override", ["train.sed=1", "nothing.seed=1", "train.seed", "a b=1"])
+def test_a_bad_override_is_refused(override):
+    with pytest.raises(UserError, match="recipe x: "):
+        with_overrides(TEXT, [override], "recipe x")

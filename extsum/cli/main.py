@@ -1,17 +1,18 @@
 """The `extsum` command. Each subcommand imports what it needs, so that the rest start quickly."""
 
-import gc
 import io
 import json
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from extsum import __version__
+from extsum.cli.summarize import summarize
 from extsum.common.errors import plain_errors
+from extsum.common.extras import needing, require
 
 app = typer.Typer(
     help="Train, evaluate and run extractive summarizers.",
@@ -37,49 +38,7 @@ def _options(
     pass
 
 
-@app.command()
-def summarize(
-    paths: Annotated[list[Path], Argument(help="Files, folders, or - for standard input.")],
-    model: Annotated[Path, Option(help="The model's folder.")] = Path("models/best"),
-    sentences: Annotated[int | None, Option(min=1, help="Length in sentences.")] = None,
-    words: Annotated[int | None, Option(min=1, help="Length as a budget of words.")] = None,
-    ratio: Annotated[float | None, Option(help="Length as a share of the sentences.")] = None,
-    format: Annotated[Literal["text", "jsonl", "html"], Option(help="What to print.")] = "text",
-    all_scores: Annotated[
-        bool, Option("--all-scores", help="List every sentence, in jsonl.")
-    ] = False,
-    text_column: Annotated[str | None, Option(help="In tables, the documents' column.")] = None,
-    id_column: Annotated[str | None, Option(help="In tables, the ids' column.")] = None,
-    stdin_format: Annotated[
-        Literal["txt", "jsonl", "json", "csv", "tsv"], Option(help="What - holds.")
-    ] = "txt",
-    device: Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where to run.")] = "auto",
-    precision: Annotated[
-        Literal["auto", "bf16", "fp16", "fp32", "int8"], Option(help="Of the encoder.")
-    ] = "auto",
-) -> None:
-    """Summarize documents, at the model's own length unless one is given."""
-    from extsum.documents.columns import Wanted
-    from extsum.documents.reader import Reader
-    from extsum.documents.streams import STDIN
-
-    if all_scores and format != "jsonl":
-        raise typer.BadParameter("--all-scores needs --format jsonl")
-    stdin, wanted = Path(f"{STDIN}.{stdin_format}"), Wanted.unlabelled(text_column, id_column)
-    readers = [Reader(stdin if path == Path("-") else path, wanted) for path in paths]
-
-    gc.disable()  # importing torch makes many objects and no garbage
-    from extsum.networks.hardware import keep_freed_memory
-    from extsum.output.printing import print_summaries
-    from extsum.summarizer.api import Summarizer
-    from extsum.summarizer.request import Request
-
-    gc.freeze()
-    gc.enable()
-    keep_freed_memory()
-    summarizer = Summarizer.load(model, device, precision)
-    request = Request.of(sentences=sentences, words=words, ratio=ratio)
-    print_summaries(summarizer, request, readers, format, all_scores)
+app.command()(summarize)
 
 
 @app.command()
@@ -90,11 +49,13 @@ def rouge(
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Score a file of summaries against files of references."""
-    from extsum.metrics.line_files import score_files
-    from extsum.metrics.rouge import F1, KINDS, RECALL, by_kind
-    from extsum.metrics.tables import aligned
+    with needing("train", "`extsum rouge`"):
+        from extsum.metrics.line_files import score_files
+        from extsum.metrics.rouge import F1, KINDS, RECALL, by_kind
+        from extsum.metrics.tables import aligned
+        from extsum.text.language import language_code
 
-    scores = score_files(candidates, references, language)
+    scores = score_files(candidates, references, language_code(language))
     if as_json:
         parts = {"precision": by_kind(scores[:, 0]), "recall": by_kind(scores[:, RECALL])}
         print(json.dumps(by_kind(scores[:, F1]) | parts, indent=2))
@@ -111,6 +72,7 @@ def run(
     ] = None,
 ) -> None:
     """Run a recipe as a DVC experiment, then give you your own params.yaml back."""
+    require("train", "`extsum run`")
     from extsum.project.recipes import list_recipes, run_recipe
 
     if recipe is None:
@@ -125,6 +87,7 @@ def compare(
     b: Annotated[str, Argument(help="Another.")],
 ) -> None:
     """Say whether two runs' test scores differ by more than noise."""
+    require("train", "`extsum compare`")
     from extsum.project.compare import compare_runs
 
     print(compare_runs(a, b))
@@ -132,7 +95,8 @@ def compare(
 
 @app.command()
 def init(folder: Annotated[Path, Argument(help="New, or with files that will be kept.")]) -> None:
-    """Make a git and DVC project that runs this installation, or link a clone of one to it."""
+    """Make a git and DVC project that runs this installation, or bring one up to date."""
+    require("train", "`extsum init`")
     from extsum.project.create import create_project
 
     create_project(folder)
@@ -140,6 +104,6 @@ def init(folder: Annotated[Path, Argument(help="New, or with files that will be 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     with plain_errors():
         app()

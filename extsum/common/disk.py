@@ -3,11 +3,15 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+# What Python, file managers and editors leave in a folder. .dvcignore has the same.
+_CLUTTER = re.compile(r"\..*|~\$.*|__pycache__|Thumbs\.db|desktop\.ini")
 
 
 def remove(path: Path) -> None:
@@ -62,7 +66,7 @@ def digest(path: Path) -> str:
     """A hash of a file's content, or of the names and content of a folder's files."""
     total = hashlib.sha256()
     for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-        if file.is_file() and "__pycache__" not in file.parts:
+        if file.is_file() and not any(map(_CLUTTER.fullmatch, file.relative_to(path).parts)):
             total.update(os.fsencode(file.relative_to(path)))
             with file.open("rb") as stream:
                 total.update(hashlib.file_digest(stream, "sha256").digest())

@@ -3,22 +3,33 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
+from extsum.output.summaries import Outcome
 from extsum.summarizer.summary import Summary
+
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parents[1]),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
 
 
 @dataclass(frozen=True)
 class Shown:
     title: str
-    summary: Summary
+    summary: Summary | None  # if None, the caption says why
     caption: str = ""
     references: Sequence[Sequence[str]] = ()
 
     @property
     def top_score(self) -> float:
-        return max((s.score or 0 for s in self.summary.all_sentences), default=0) or 1
+        sentences = [] if self.summary is None else self.summary.all_sentences
+        return max((s.score or 0 for s in sentences), default=0) or 1
 
 
 @dataclass(frozen=True)
@@ -44,15 +55,25 @@ class Chart:
         ]
 
 
+def _articles(documents: Iterable[Shown]) -> str:
+    return TEMPLATES.get_template("output/articles.html").render(documents=documents)
+
+
+def articles(outcomes: Iterable[Outcome]) -> str:
+    """Each document beside its summary, as HTML in which their text is escaped."""
+    return _articles(Shown(o.document.id, o.summary, o.error or "") for o in outcomes)
+
+
+def render_articles(title: str, subtitle: str, parts: Iterable[str], **more: Any) -> Iterator[str]:
+    page = TEMPLATES.get_template("output/page.html")
+    return page.generate({"tables": {}} | more, title=title, subtitle=subtitle, articles=parts)
+
+
 def render(
     title: str,
     subtitle: str,
     documents: Iterable[Shown],
-    tables: Mapping[str, Sequence[Sequence[object]]] | None = None,
-    charts: Sequence[Chart] = (),
+    tables: Mapping[str, Sequence[Sequence[object]]],
+    charts: Sequence[Chart],
 ) -> Iterator[str]:
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
-    return environment.from_string(source).generate(
-        title=title, subtitle=subtitle, documents=documents, tables=tables or {}, charts=charts
-    )
+    return render_articles(title, subtitle, [_articles(documents)], tables=tables, charts=charts)

@@ -1,58 +1,80 @@
-"""`extsum init`: a project whose stages run, and depend on, the installed package."""
+"""`extsum init`: make a project that runs the installed package, or bring one up to date."""
 
-import re
+import shutil
 import subprocess
 from pathlib import Path
 
+from extsum.common.disk import digest, read_json, write_json
 from extsum.common.errors import UserError, note
-from extsum.project.programs import DVC, call
-from pipeline.stage.stage import CODE_REMOTE, INSTALLED, PACKAGE
+from extsum.common.yaml_files import read_yaml
+from extsum.project.ignoring import add_rules
+from extsum.project.layout import DVC_YAML, PARAMS, TEMPLATE
+from extsum.project.programs import DVC, call, checked_params
+from extsum.project.settings_files import OLD_CODE, update_params, update_pipeline
+from extsum.project.stamps import STAMPS, write_stamps
 
-_FILES = (
-    "dvc.yaml", "params.yaml", "recipes/*.yaml", "data/corpora/aclsum.yaml",
-    "data/corpora/cnn_dailymail.yaml", "data/inbox/model-written-*", "data/pretrained/README.md",
+_SAMPLES = (
+    "recipes/*.yaml", "data/corpora/*.yaml", "data/inbox/model-written-*",
+    "data/pretrained/README.md",
 )  # fmt: skip
 _IGNORE_FILES = (".gitignore", ".dvcignore")
-
-
-def _template() -> Path:
-    built = Path(__file__).with_name("template")  # a wheel has it; a checkout is its own
-    return built if built.is_dir() else PACKAGE.parent
-
-
-def _installed_deps(dvc_yaml: str) -> str:
-    """Point the code deps at the package, file by file, since its folders also hold bytecode."""
-
-    def files(match: re.Match[str]) -> str:
-        path = PACKAGE / match[2]
-        found = sorted(path.glob("*.py")) if path.is_dir() else [path]
-        return "\n".join(f"{match[1]}{INSTALLED}{file.relative_to(PACKAGE)}" for file in found)
-
-    return re.sub(r"(?m)^( *- )pipeline/(\S+)$", files, dvc_yaml)
-
-
-def _copy_template(folder: Path) -> list[str]:
-    template, written = _template(), []
-    for source in (path for pattern in _FILES for path in sorted(template.glob(pattern))):
-        name, text = source.relative_to(template), source.read_text(encoding="utf-8")
-        target = folder / name
-        if not _taken(target):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_text(_installed_deps(text) if source.name == "dvc.yaml" else text, "utf-8")
-            written.append(str(name))
-    for file in _IGNORE_FILES:
-        # Without these rules DVC would commit a corpus into git, so they join any the user has.
-        rules, target = (template / file).read_bytes(), folder / file
-        own = target.read_bytes() if target.exists() else b""
-        if rules.splitlines()[0] not in own:
-            with target.open("ab") as stream:
-                stream.write(b"\n" * bool(own) + rules)
-            written += [] if own else [file]
-    return written
+_COPIED = STAMPS / "copied.json"  # each sample's hash as it was copied, to tell edits by
+_OLD_REMOTE = "extsum-code"
 
 
 def _taken(path: Path) -> bool:
     return path.exists() or path.is_symlink()
+
+
+def _holds(path: Path, text: str) -> bool:
+    return path.is_file() and text.encode() in path.read_bytes()
+
+
+def _copied_before(folder: Path) -> dict[str, str]:
+    if (folder / _COPIED).is_file():
+        return read_json(folder / _COPIED)
+    if not _holds(folder / DVC_YAML, OLD_CODE):
+        return {}
+    # The first two releases kept no record. Only the second had the set scorer.
+    release = "0.2.0" if _holds(folder / DVC_YAML, "text/sets.py") else "0.1.0"
+    return read_json(Path(__file__).with_name("released.json"))[release]
+
+
+def _copy_samples(folder: Path) -> list[str]:
+    """Add the new ones, and renew those still as they were copied. A deleted one stays deleted."""
+    copied, written = _copied_before(folder), []
+    for source in (path for pattern in _SAMPLES for path in sorted(TEMPLATE.glob(pattern))):
+        name, shipped = source.relative_to(TEMPLATE).as_posix(), digest(source)[:16]
+        target = folder / name
+        found = digest(target)[:16] if _taken(target) else None
+        if found == copied.get(name) != shipped:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, target)
+            written.append(name)
+        elif found not in (None, shipped) and copied.get(name) != shipped:
+            note(f"Kept your own {name}. This release's is {source}.")
+        copied[name] = shipped
+    write_json(folder / _COPIED, copied)
+    return written
+
+
+def _copy_settings(folder: Path) -> list[str]:
+    new = [str(name) for name in (DVC_YAML, PARAMS, *_IGNORE_FILES) if not _taken(folder / name)]
+    for name in new:
+        shutil.copyfile(TEMPLATE / name, folder / name)
+    for name in _IGNORE_FILES:  # without these rules DVC would commit a corpus into git
+        add_rules(folder / name, filter(None, (TEMPLATE / name).read_text().splitlines()))
+    return new
+
+
+def _set_up_dvc(folder: Path) -> None:
+    if not (folder / ".dvc").is_dir():
+        call(*DVC, "init", folder=folder)
+    if not _holds(folder / ".dvc/config", "analytics"):
+        call(*DVC, "config", "core.analytics", "false", folder=folder)
+    for level, file in {"--local": "config.local", "--project": "config"}.items():
+        if _holds(folder / ".dvc" / file, f'remote "{_OLD_REMOTE}"'):
+            call(*DVC, "remote", "remove", level, _OLD_REMOTE, folder=folder)
 
 
 def _first_commit(folder: Path, files: list[str]) -> None:
@@ -64,29 +86,31 @@ def _first_commit(folder: Path, files: list[str]) -> None:
 
 
 def create_project(folder: Path) -> None:
-    dvc_yaml, params = folder / "dvc.yaml", folder / "params.yaml"
-    ours = dvc_yaml.is_file() and INSTALLED.encode() in dvc_yaml.read_bytes()
-    linked = (folder / ".dvc/config").is_file() and CODE_REMOTE in (
-        folder / ".dvc/config"
-    ).read_text()
-    for path in (dvc_yaml, params):
-        if _taken(path) and not ours and (path == dvc_yaml or not linked):
+    ours = (folder / _COPIED).is_file() or _holds(folder / ".dvc/config", _OLD_REMOTE)
+    for path in (folder / DVC_YAML, folder / PARAMS):
+        if _taken(path) and not ours:
             raise UserError(f"{path} is not an extsum project's; move it or choose another folder")
+    # Whatever is wrong with these two is found before anything is written.
+    if _taken(folder / DVC_YAML):
+        read_yaml(folder / DVC_YAML)
+    params = folder / PARAMS
+    meant = checked_params(params, params, folder) if _taken(params) else None
+
     folder.mkdir(parents=True, exist_ok=True)
     new_repository = not (folder / ".git").exists()
     if new_repository:
         call("git", "init", folder=folder)
-    # A clone keeps its own choice of files: a sample that was deleted stays deleted.
-    written = [] if ours else _copy_template(folder)
-    if not (folder / ".dvc").is_dir():
-        call(*DVC, "init", folder=folder)
-    if not linked:
-        call(*DVC, "config", "core.analytics", "false", folder=folder)
-        # The committed location holds nothing; it lets a clone pull before it has been linked.
-        call(*DVC, "remote", "add", CODE_REMOTE, "run-extsum-init", folder=folder)
-    call(*DVC, "remote", "add", "--local", "--force", CODE_REMOTE, PACKAGE.resolve(), folder=folder)
+    written = _copy_samples(folder) + _copy_settings(folder)
+    stale = write_stamps(folder)
+    update_pipeline(folder)
+    if meant:
+        update_params(folder, meant)
+    _set_up_dvc(folder)
     if new_repository:
-        _first_commit(folder, [*written, ".dvc/config"])
-    elif written:
-        note("Commit the new files before you run an experiment.")
+        _first_commit(folder, [*written, str(STAMPS), ".dvc/config"])
+    elif written or stale:
+        call("git", "add", "--force", "--", STAMPS, folder=folder)  # queued experiments need them
+        note("Commit the changed files before you run an experiment.")
+    if ours and stale:
+        note(f"These stages have new code, and will run again: {', '.join(stale)}.")
     note(f"{folder} is ready. With this Python environment active, run `dvc repro` there.")

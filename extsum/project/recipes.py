@@ -3,7 +3,7 @@
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,9 @@ from extsum.common.disk import read_json, replacing, write_json
 from extsum.common.errors import UserError
 from extsum.common.settings import Name, Section, parse
 from extsum.common.yaml_files import read_yaml
-from extsum.project.programs import DVC, environment
-from pipeline.stage.params import load_params
-from pipeline.stage.stage import PARAMS, check_in_project
+from extsum.project.layout import PARAMS, check_in_project
+from extsum.project.programs import DVC, checked_params, environment
+from extsum.project.stamps import STAMPS, write_stamps
 
 RECIPES = Path("recipes")
 # DVC writes a recipe into params.yaml. This records how to take it out again, even after a kill.
@@ -42,30 +42,51 @@ def list_recipes() -> str:
     return "\n".join(f"{name:{width}}  {read_recipe(path).about}" for name, path in recipes.items())
 
 
+def _for_hydra(override: str) -> str:
+    """DVC's grammar refuses a key that the file leaves out, and most file names unless quoted."""
+    from dvc.utils.hydra import to_hydra_overrides
+    from hydra.core.override_parser.types import Quote, QuotedString
+    from hydra.errors import HydraException
+
+    key, equals, value = override.partition("=")
+    if not equals:
+        return override
+    with suppress(HydraException):
+        if not to_hydra_overrides([f"key={value}"])[0].is_sweep_override():
+            return f"++{key.lstrip('+')}={value}"
+    return f"++{key.lstrip('+')}={QuotedString(value, Quote.single).with_quotes()}"
+
+
 def with_overrides(params: str, overrides: list[str], source: str) -> str:
     """The text that DVC will make of params.yaml, once it has passed our checks."""
     from dvc.exceptions import InvalidArgumentError
     from dvc.utils.hydra import apply_overrides
+    from omegaconf.errors import OmegaConfBaseException
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / PARAMS
         path.write_bytes(params.encode())
+        before = read_yaml(path)
         try:
-            apply_overrides(path, overrides)
-        except InvalidArgumentError as error:
-            cause = str(error.__cause__).splitlines()[0]
+            apply_overrides(path, list(map(_for_hydra, overrides)))
+        except (InvalidArgumentError, OmegaConfBaseException) as error:
+            cause = str(error.__cause__ or error).splitlines()[0]
             raise UserError(f"{source}: {cause} Use KEY=VALUE with a key of {PARAMS}.") from None
-        load_params(path, source)
+        ours = checked_params(path, source)
+        for key in read_yaml(path).keys() - before.keys() - ours.keys():
+            raise UserError(f"{source}: {PARAMS} has no section '{key}'")
         return path.read_bytes().decode()
 
 
-def _untouched(own: Any, applied: Any, now: Any) -> Iterator[tuple[Any, str, Any]]:
-    """Each place where the recipe's value still stands, with the user's own value for it."""
-    for key in own.keys() & applied.keys() & now.keys():
-        if all(isinstance(side[key], dict) for side in (own, applied, now)):
-            yield from _untouched(own[key], applied[key], now[key])
-        elif own[key] != applied[key] == now[key]:
-            yield now, key, own[key]
+def _take_back(own: Any, applied: Any, now: Any) -> None:
+    """Wherever the recipe's value still stands, put the user's own, or none if there was none."""
+    for key in applied.keys() & now.keys():
+        if applied[key] == now[key] and key not in own:
+            del now[key]
+        elif isinstance(applied[key], dict) and isinstance(now[key], dict):
+            _take_back(own.get(key) or {}, applied[key], now[key])
+        elif applied[key] == now[key] != own[key]:
+            now[key] = own[key]
 
 
 def _undo_recipe() -> None:
@@ -81,9 +102,7 @@ def _undo_recipe() -> None:
     elif PARAMS.read_bytes() != own.encode():
         read_yaml(PARAMS)  # a half-made edit gets our message, and the record stays for later
         with modify_yaml(PARAMS) as now:
-            sides = (parse_yaml(text, PARAMS) for text in (own, applied))
-            for section, key, value in list(_untouched(*sides, now)):  # type: ignore[call-arg]
-                section[key] = value
+            _take_back(parse_yaml(own, PARAMS), parse_yaml(applied, PARAMS), now)
     _UNDO.unlink()
 
 
@@ -92,6 +111,8 @@ def run_recipe(name: str, extra: list[str]) -> int:
     if name not in _recipes():
         raise UserError(f"there is no recipe '{name}'; there are: {', '.join(_recipes())}")
     overrides = [*read_recipe(_recipes()[name]).set, *extra]
+    if STAMPS.is_dir():
+        write_stamps(Path())
     _UNDO.parent.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(_UNDO.with_suffix(".lock"), blocking=False):
@@ -108,7 +129,7 @@ def run_recipe(name: str, extra: list[str]) -> int:
 
 
 def _run_experiment(name: str, overrides: list[str]) -> int:
-    options = [f"--set-param={PARAMS}:{override}" for override in overrides]
+    options = [f"--set-param={PARAMS}:{_for_hydra(override)}" for override in overrides]
     command = [*DVC, "exp", "run", f"--message=Recipe {name}", *options]
     with subprocess.Popen(command, env=environment()) as dvc:
         # The params may be put back only once DVC has ended. Ctrl-C reaches it by itself.

@@ -58,7 +58,7 @@ def headline(found: dict[str, Any]) -> dict[str, Any]:
         return {kind: system[kind]["f1"] for kind in KINDS}
 
     report: dict[str, Any] = {
-        name: f1(system) for name, system in found["systems"].items() if "model_" not in name
+        name: f1(found["systems"][name]) for name in ("model", "lead", "oracle")
     }
     if "sets" in found:
         report["sets"] = {name: f1(own["systems"]["model"]) for name, own in found["sets"].items()}

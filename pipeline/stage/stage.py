@@ -3,34 +3,32 @@
 import hashlib
 import json
 import os
-import re
-import subprocess
 from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
-import yaml
+from dvc.fs import localfs
+from dvc.parsing.context import Context, ContextError
 
+from extsum.common.cores import usable_cores
 from extsum.common.disk import digest
-from extsum.common.errors import UserError, plain_errors
+from extsum.common.errors import UserError, note, plain_errors
 from extsum.common.orphans import die_with_parent
 from extsum.common.settings import Section
+from extsum.common.yaml_files import read_yaml
+from extsum.project.ignoring import keep_out_of_git
+from extsum.project.layout import DVC_YAML, PACKAGES, PARAMS, STAGES, check_in_project, outputs
+from extsum.project.layout import REPORTS as REPORTS
+from extsum.project.stamps import is_code, stamp_of, write_stamps
 from pipeline.stage.params import SECTIONS, load_params
 from pipeline.stage.runtime import RuntimeParams
 
-PARAMS = Path("params.yaml")
 PREPARED = Path("data/prepared")
 SETUP_FILE = Path("setup/setup.json")  # under PREPARED, beside the tokenizer
 CHECKPOINTS = Path("models/checkpoints")
 BEST = Path("models/best")
-REPORTS = Path("reports")
 RESULTS = Path("results")
-
-# How the dvc.yaml of an `extsum init` project names the installed package's files.
-CODE_REMOTE = "extsum-code"
-INSTALLED = f"remote://{CODE_REMOTE}/"
-PACKAGES = Path(__file__).parents[2]  # the folder that holds both
 
 S = TypeVar("S", bound=Section)
 
@@ -40,57 +38,67 @@ def project_root() -> Path:
     return Path(os.environ.get("DVC_ROOT", "."))
 
 
-def check_in_project() -> None:
-    if not (PARAMS.is_file() and Path("dvc.yaml").is_file()):
-        raise UserError("run this from a project's root, beside dvc.yaml and params.yaml")
-
-
-def keep_out_of_git(documents: str) -> None:
-    """`dvc exp run` commits a dependency that git neither tracks nor ignores."""
-    if "DVC_EXP_NAME" in os.environ and not documents.endswith((".yaml", ".yml")):
-        command = ["git", "ls-files", "--others", "--exclude-standard", "--", documents]
-        listed = subprocess.run(command, capture_output=True).stdout.splitlines()
-        if any(not name.endswith((b".dvc", b".gitignore")) for name in listed):
-            raise UserError(
-                f"this experiment would commit the documents in {documents} into git. Move them "
-                f"under data/, or run `dvc add {documents}`."
-            )
-
-
 def cores(runtime: RuntimeParams) -> int:
-    if runtime.threads != "auto":
-        return runtime.threads
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return usable_cores() if runtime.threads == "auto" else runtime.threads
 
 
 class Stage:
     def __init__(self, name: str) -> None:
         check_in_project()
-        self._declared = yaml.safe_load(Path("dvc.yaml").read_bytes())["stages"][name]
+        self._pipeline = read_yaml(DVC_YAML)
+        self._declared = self._pipeline["stages"][name]
+        # Others may be the user's own keys, or whole files.
+        own = (key for key in self._declared["params"] if isinstance(key, str))
+        self._keys = [key for key in own if key.split(".")[0] in SECTIONS]
         self._sections = load_params(PARAMS)
-        self._inputs = self._hash_inputs(self._sections)
         self.runtime: RuntimeParams = self._sections["runtime"]
+        self._guard_documents()
+        if stamp_of(name) in self._declared["deps"] and (changed := write_stamps(Path())):
+            note(f"The installed extsum has new code for: {', '.join(changed)}.")
+        self._inputs = self._hash_inputs(self._sections)
 
     def params(self, kind: type[S]) -> S:
         """A section, holding just the keys that this stage declares."""
         name = next(name for name, section in SECTIONS.items() if section is kind)
-        section, declared = self._sections[name], self._declared["params"]
-        if name in declared:
+        section = self._sections[name]
+        if name in self._keys:
             return section
-        keys = [key.split(".")[1] for key in declared if key.startswith(f"{name}.")]
-        return kind.model_construct(**{key: getattr(section, key) for key in keys})
+        keys = [key.split(".")[1] for key in self._keys if key.startswith(f"{name}.")]
+        part = section.model_copy()
+        for key in kind.model_fields.keys() - keys:
+            del part.__dict__[key]  # so that to read it fails
+        return part
+
+    def _guard_documents(self) -> None:
+        """Every stage does this for both inputs, since DVC may skip the stage that reads one."""
+        inputs = {
+            "data.corpus": self._sections["data"].corpus,
+            "summarize.input": self._sections["summarize"].input,
+        }
+        documents = [path for path in inputs.values() if not path.endswith((".yaml", ".yml"))]
+        keep_out_of_git([*documents, str(PREPARED), str(RESULTS)])
+        stages = self._pipeline["stages"]
+        for output in (path for name in STAGES for path in outputs(stages.get(name, {}))):
+            for key, path in inputs.items():
+                if Path(path).resolve().is_relative_to(Path(output).resolve()):
+                    raise UserError(f"{key}: a run replaces {output}; move {path} out of it")
+
+    def _dependencies(self, sections: dict[str, Any]) -> list[str]:
+        """With each ${...} filled in as DVC does it, from params.yaml and `vars`."""
+        given = [*self._pipeline.get("vars", []), *self._declared.get("vars", [])]
+        context = Context()
+        try:
+            context.load_from_vars(localfs, given, "", default=str(PARAMS))
+            context.merge_update(Context(sections), overwrite=True)
+            return context.resolve(self._declared["deps"])
+        except ContextError as error:
+            raise UserError(f"{DVC_YAML}: {error}") from None
 
     def _hash_inputs(self, sections: dict[str, Any]) -> dict[str, str]:
         plain = {name: section.model_dump() for name, section in sections.items()}
-
-        def value(key: str) -> Any:
-            return reduce(dict.__getitem__, key.split("."), plain)
-
-        inputs = {key: json.dumps(value(key)) for key in self._declared["params"]}
-        for template in self._declared["deps"]:
-            name = re.sub(r"\$\{(.+?)\}", lambda match: value(match[1]), template)
-            code = re.fullmatch(f"(?:{INSTALLED})?((?:pipeline|extsum)/.+)", name)
-            inputs[name] = digest(PACKAGES / code[1] if code else Path(name))
+        inputs = {k: json.dumps(reduce(dict.__getitem__, k.split("."), plain)) for k in self._keys}
+        for name in self._dependencies(plain):
+            inputs[name] = digest(PACKAGES / name if is_code(name) else Path(name))
         return inputs
 
     def fingerprint(self, *more: str) -> str:

@@ -1,0 +1,94 @@
+"""What a worker does with documents. The command, the stage, Ray and the server all run this."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from extsum.batch.sources import Chunk, Position, Source
+from extsum.common.chunks import by_budget
+from extsum.documents.document import Document
+from extsum.output.summaries import Outcome
+from extsum.summarizer.api import Summarizer, text_size
+from extsum.summarizer.request import Request
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    """Names a model, so that each process can load its own."""
+
+    folder: Path | None  # None is the ready model
+    device: str = "auto"
+    precision: str = "auto"
+
+    def load(self) -> Summarizer:
+        summarizer = Summarizer.load(self.folder, self.device, self.precision)  # type: ignore[arg-type]
+        if "torch" in sys.modules:
+            from extsum.networks.hardware import keep_freed_memory
+
+            keep_freed_memory()
+        return summarizer
+
+
+def request_for(document: Document, request: Request) -> Request:
+    """What a row says of itself fills in what the caller left open."""
+    if document.language and not request.language:
+        return request.model_copy(update={"language": document.language})
+    return request
+
+
+def summarize_each(
+    summarizer: Summarizer, documents: Sequence[Document], requests: Sequence[Request]
+) -> list[Outcome]:
+    """Documents with equal requests share a batch. One that cannot be read gives its error."""
+    outcomes = [Outcome(document, None, document.error) for document in documents]
+    groups = defaultdict(list)
+    for index, document in enumerate(documents):
+        if not document.error:
+            groups[request_for(document, requests[index])].append(index)
+    for request, indices in groups.items():
+        sizes = {index: text_size(documents[index].text) for index in indices}
+        for batch in by_budget(indices, sizes.__getitem__, summarizer.chunk_tokens):
+            summaries = summarizer.summarize_batch([documents[i].text for i in batch], request)
+            for index, summary in zip(batch, summaries, strict=True):
+                outcomes[index] = Outcome(documents[index], summary, None)
+    return outcomes
+
+
+@dataclass(frozen=True)
+class Result:
+    position: Position
+    output: Any  # what the job's `render` made of the chunk
+    documents: int
+    errors: list[str]
+    tokens_cut: int
+
+
+@dataclass(frozen=True)
+class Job:
+    model: ModelChoice
+    request: Request
+    render: Callable[[list[Outcome]], Any]  # runs in the worker, to spare the one writer
+
+    @cached_property
+    def summarizer(self) -> Summarizer:
+        return self.model.load()
+
+    def __call__(self, chunk: Chunk) -> Result:
+        documents = list(chunk.documents)
+        outcomes = summarize_each(self.summarizer, documents, [self.request] * len(documents))
+        errors = [outcome.error for outcome in outcomes if outcome.error]
+        cut = sum(o.summary.tokens_cut for o in outcomes if o.summary is not None)
+        return Result(chunk.position, self.render(outcomes), len(outcomes), errors, cut)
+
+
+Results = Generator[Result, None, None]  # to close it ends its workers
+# Gives the result of each chunk from a position on, in order.
+Runner = Callable[[Job, Sequence[Source], Position], Results]
+
+
+def run_here(job: Job, sources: Sequence[Source], start: Position) -> Results:
+    return (job(chunk) for source in sources for chunk in source.chunks(start))
