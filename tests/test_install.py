@@ -2,11 +2,18 @@
 
 import json
 import re
-import sysconfig
+import shlex
+import tomllib
 import venv
+from importlib.metadata import distribution
+from pathlib import Path
 
-from support import BIN, MARKER, REPO, Project, write_corpus
+import pytest
+from packaging.requirements import Requirement
+from support import BIN, MARKER, REPO, Project, files_of, write_corpus
 from test_dvc import ALL, git_objects
+
+LIBRARIES = Path(pytest.__file__).parents[1]
 
 
 def borrowing_venv(folder):
@@ -14,8 +21,19 @@ def borrowing_venv(folder):
     # With a pip of its own, or `pip install` would change the environment that runs the tests.
     venv.create(folder, with_pip=True)
     (site,) = folder.glob("lib/*/site-packages")
-    (site / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    (site / "libraries.pth").write_text(str(LIBRARIES))
     return site
+
+
+def link_libraries(requirements, site):
+    """What pip would install for these, and nothing more."""
+    for requirement in map(Requirement, requirements):
+        if not requirement.marker or requirement.marker.evaluate({"extra": ""}):
+            library = distribution(requirement.name)
+            for top in {file.parts[0] for file in library.files} - {"..", "__pycache__"}:
+                if not (site / top).exists():
+                    (site / top).symlink_to(library.locate_file(top))
+            link_libraries(library.requires or [], site)
 
 
 def test_the_readmes_commands(tmp_path, encoder):
@@ -32,11 +50,42 @@ def test_the_readmes_commands(tmp_path, encoder):
     assert "ROUGE-Lsum" in printed and "95% interval" in printed
     (python,) = re.findall(r"(?s)```python\n(.*?)```", readme)
     assert project.run("python", "-c", python).stdout.strip()
-    ours = Project(tmp_path).run("python", "-c", "import pipeline; print(pipeline.__file__)")
+    ours = Project(tmp_path).run("python", "-c", "import extsum; print(extsum.__file__)")
     assert ours.stdout.startswith(str(REPO))
 
 
-def test_a_wheel_makes_a_project_that_notices_upgrades(tmp_path, encoder):
+def test_a_plain_install_names_the_extra_that_is_missing(tmp_path):
+    source = Project(tmp_path / "source").copy_checkout()
+    (source.root / "data/inbox/private.txt").write_text(MARKER)
+    source.run("python", "-m", "pip", "wheel", "--no-deps", ".", "-w", tmp_path)
+    (wheel,) = tmp_path.glob("*.whl")
+    site = borrowing_venv(tmp_path / "venv")
+    (site / "libraries.pth").unlink()
+    project = Project(tmp_path / "elsewhere", bin=tmp_path / "venv/bin")
+    project.run("python", "-m", "pip", "install", "--no-deps", "--no-compile", wheel)
+    settings = tomllib.loads((REPO / "pyproject.toml").read_text())
+    link_libraries(settings["project"]["dependencies"], site)
+
+    shipped = files_of(site / "extsum")
+    listed = source.run("git", "ls-files", "extsum", "recipes", "data").stdout.splitlines()
+    assert set(shipped) == {
+        name.removeprefix("extsum/") if name.startswith("extsum/") else f"project/template/{name}"
+        for name in [*listed, "dvc.yaml", "params.yaml", ".gitignore", ".dvcignore"]
+    }
+
+    needs = {f"python -m pipeline.{stage}": "train" for stage in ALL}
+    needs |= {f"extsum {words}": "train" for words in ("init .", "run", "compare a b", "rouge a b")}
+    for command, extra in needs.items():
+        (line,) = project.run(*command.split(), ok=False).stderr.splitlines()
+        install = shlex.split(line.partition("Install it with: ")[2])
+        assert install[1:] == ["-m", "pip", "install", f"extsum[{extra}] @ {wheel.as_uri()}"], line
+    assert not any(project.root.iterdir())
+
+    (project.root / "pipeline.py").write_text("raise SystemExit('mine')")
+    project.run("python", "-c", "import extsum; extsum.UserError")
+
+
+def test_a_project_follows_the_installed_code(tmp_path, encoder):
     source = Project(tmp_path / "source").copy_checkout()
     site = borrowing_venv(tmp_path / "venv")
     project = Project(tmp_path / "my project", bin=f"{tmp_path / 'venv/bin'}:{BIN}")
@@ -56,25 +105,20 @@ def test_a_wheel_makes_a_project_that_notices_upgrades(tmp_path, encoder):
     project.use_tiny(encoder).run("dvc", "exp", "run")
     assert project.json("reports/test.json")["model"]["rouge1"] > 90
     assert MARKER.encode() not in git_objects(project)
-    assert project.repro() == set()
-    project.commit()
-    assert str(site) not in project.run("git", "show").stdout
+    assert str(site).lower().encode() not in git_objects(project.commit())
 
     def stale():
         return set(json.loads(project.run("dvc", "status", "--json").stdout))
 
-    params = (project.root / "params.yaml").read_text()
+    def edit(name):
+        (site / name).write_text((site / name).read_text() + "__version__ = '9.0'\n")
+
+    edit("extsum/__init__.py")
     project.run("extsum", "init", ".")
-    assert (project.root / "params.yaml").read_text() == params and stale() == set()
-    with (site / "pipeline/report/evaluation.py").open("a") as file:
-        file.write("# changed\n")
+    assert stale() == set() and project.run("git", "status", "--short").stdout == ""
+    edit("pipeline/evaluation/figures.py")
+    project.run("extsum", "init", ".")
     assert stale() == {"test"}
-    version = site / "pipeline/__init__.py"
-    version.write_text(version.read_text().replace('__version__ = "0.', '__version__ = "9.'))
-    assert stale() == ALL
-
-
-def test_init_leaves_another_pipeline_alone(tmp_path):
-    (tmp_path / "params.yaml").write_text("mine: 1")
-    assert "params.yaml" in Project(tmp_path).run("extsum", "init", ".", ok=False).stderr
-    assert [path.name for path in tmp_path.iterdir()] == ["params.yaml"]
+    edit("pipeline/training/loop.py")  # and with no `extsum init`, the next stage to run notices
+    assert project.repro("--single-item", "test") == {"test"}
+    assert stale() == {"train", "validate"}

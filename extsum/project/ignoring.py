@@ -6,6 +6,8 @@ import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
+_PUBLIC = [f"--exclude={name}" for name in ("*.dvc", ".gitignore", "*.yaml", "model-written-*")]
+
 
 def add_rules(file: Path, rules: Iterable[str]) -> None:
     """Append those that an ignore file lacks."""
@@ -37,7 +39,7 @@ def keep_out_of_git(paths: Iterable[str]) -> None:
         if top not in path.parents:
             continue
         rules = _rules(path.relative_to(top))
-        if _git("ls-files", "--others", "--exclude-standard", "--exclude=*.dvc", "--", path):
+        if _git("ls-files", "--others", "--exclude-standard", *_PUBLIC, "--", path):
             add_rules(top / ".gitignore", rules)  # for the clones of colleagues
         # No reset or checkout takes these back. In a linked worktree git reads one, DVC the other.
         for store in stores:
