@@ -80,7 +80,7 @@ def _publish(trainer: Trainer) -> None:
         shutil.copytree(trainer.folder.checkpoints, draft, dirs_exist_ok=True)
     write_tsv(REPORTS / "curves" / "train.tsv", progress.curve)
     write_tsv(REPORTS / "curves" / "validation.tsv", progress.validations)
-    report = {"steps": progress.step, "train_loss": round(progress.curve[-1]["loss"], 4)}
+    report = {"steps": progress.step}
     if model.params.has_caps and (
         cut := sum(model.lay_out(e.tokens).cut for e in trainer.training)
     ):

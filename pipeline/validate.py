@@ -78,7 +78,7 @@ def validate(stage: Stage, group: ProcessGroup) -> None:
         record = run | {"candidates": scores, "chosen": best, "validation": final}
         write_json(folder / RUN_FILE, record)
         write_text(folder / "README.md", model_card(record, model.setup, policy))
-    report = {"validation_loss": round(final["loss"], 4), "validation_rouge": final["rouge"]}
+    report = {"validation_rouge": final["rouge"]}
     write_json(REPORTS / "validate.json", report)
     RunFolder.sweep()
     note(f"{BEST} is {best}: validation ROUGE-1 {final['rouge1']:.2f} with {policy}.")
