@@ -152,6 +152,18 @@ def test_web_page(tmp_path, encoding):
     assert choices(tmp_path / "a.html") == dict.fromkeys(story, {"section": "Bridges closed"})
 
 
+def test_the_pictures_of_a_saved_page_are_no_documents(tmp_path):
+    (tmp_path / "a.html").write_text("<p>It rained.</p>")
+    for name in ("a_files/b.png", "case_files/c.txt"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text("It dried.")
+    found = Reader(tmp_path, Wanted.unlabelled())
+    assert [(d.id, d.text) for d in found] == [
+        ("a.html", "It rained."),
+        ("case_files/c.txt", "It dried."),
+    ]
+
+
 def write_book(path, chapters, **more):
     items = "".join(
         f'<item id="{name}" href="{name}%201.xhtml" media-type="application/xhtml+xml"/>'
@@ -261,6 +273,18 @@ def test_mail(tmp_path, subtype, own, earlier):
     passed_on = {} if own == STORY else {question: {}}
     assert choices(tmp_path / "a.eml") == dict.fromkeys(own, {"speaker": "Ana"}) | passed_on
     assert extsum.read(tmp_path / "a.eml").count(question) == 1
+
+
+def test_mail_with_no_text_or_with_another_attached(tmp_path):
+    inner, outer = EmailMessage(), EmailMessage()
+    inner.set_content(STORY[0])
+    outer.add_attachment(b"Not this.", "application", "pdf", filename="a.pdf")
+    (tmp_path / "a.eml").write_bytes(bytes(outer))
+    with pytest.raises(extsum.UserError, match="a.eml: it has no text"):
+        extsum.read(tmp_path / "a.eml")
+    outer.add_attachment(inner)
+    (tmp_path / "a.eml").write_bytes(bytes(outer))
+    assert list(choices(tmp_path / "a.eml")) == STORY[:1]
 
 
 def test_workbook(tmp_path):

@@ -57,6 +57,7 @@ SAVED = {
     "number-id.jsonl": "\n".join(map(json.dumps, RECORDS)).replace('"1.10"', "1.10"),
     "array.json": "\ufeff\n" + json.dumps(RECORDS, indent=2, ensure_ascii=False),
     "rows.ndjson": "\n".join(map(json.dumps, RECORDS)),
+    "array.jsonl": json.dumps(RECORDS, indent=2),
     "lines.json": "\n".join(map(json.dumps, RECORDS)),
 }
 

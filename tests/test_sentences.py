@@ -133,7 +133,19 @@ def test_kinds_of_sentence(language, marked):
 
 @pytest.mark.parametrize(
     "unit",
-    ["我们今天开会讨论预算", "今天下雨了。", "“你", "a. ", '"a ', "a\n", "```\n", "A.", *"(. 1"],
+    [
+        "我们今天开会讨论预算",
+        "今天下雨了。",
+        "“你",
+        "a. ",
+        '"a ',
+        "a\n",
+        "```\n",
+        "A.",
+        ".[1]",
+        "[1]",
+        *"(. 1",
+    ],
 )
 def test_ten_times_the_text_takes_about_ten_times_as_long(unit):
     def seconds(characters):

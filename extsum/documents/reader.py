@@ -33,8 +33,11 @@ def _files(folder: Path) -> Iterator[Path]:
         return re.sub(r"\d+", lambda number: number[0].zfill(20), name), name
 
     for name in sorted(os.listdir(folder), key=natural):  # noqa: PTH208
-        if not _CLUTTER.fullmatch(name):
-            path = folder / name
+        path = folder / name
+        # A browser saves the pictures and scripts of NAME.html in NAME_files.
+        page = name.removesuffix("_files")
+        of_page = page != name and any((folder / f"{page}.{e}").exists() for e in ("html", "htm"))
+        if not (_CLUTTER.fullmatch(name) or of_page):
             opens = path.is_dir() and os.access(path, os.R_OK | os.X_OK)
             yield from _files(path) if opens else [path]
 

@@ -20,8 +20,9 @@ MAX_LINE = 8 * MAX_CHARACTERS
 NOT_TEXT = "it holds bytes that are not text in the file's encoding"
 
 _CHUNK = 1 << 18
-# Up to the end of the line that holds the 64th byte outside ASCII: enough to tell an encoding by.
-_SAMPLE = re.compile(rb"(?:[\0-\x7f]*+[\x80-\xff]?){64}[^\n]*")
+# Up to the end of the line that holds the 16th byte outside ASCII: enough to tell an encoding by,
+# and seldom so much that a damaged byte in UTF-8 gets a say.
+_SAMPLE = re.compile(rb"(?:[\0-\x7f]*+[\x80-\xff]?){16}[^\n]*")
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 # A bad byte becomes NUL, which no text holds, so that it costs only its own row.
 codecs.register_error("extsum.nul", lambda error: ("\0", error.end))

@@ -112,6 +112,8 @@ def with_sections(
             citing = citing or bool(listing["sources"] and _CITED.search(entry))
             if citing or not is_closed(entry):
                 blocks[index] = Block(start, end, "listing")
+            elif len(entry) > 2 * TITLE_CHARACTERS:
+                listing = None  # running text has begun, under no heading that was found
     return blocks, places
 
 
@@ -125,7 +127,14 @@ class Builder:
         self._places: Places = {}
 
     def add(self, kind: Kind, text: str, **place: Any) -> None:
-        """Start a block."""
+        """Start a block, unless this is the rest of a sentence that the last one left open."""
+        last = self._blocks[-1] if self._blocks else None
+        if last and last.kind in ("prose", "item") and kind == "prose":
+            before, first = self._parts[-1], text.lstrip()[:1]
+            if first.islower() and before[-1].isalpha() and len(before) > TITLE_CHARACTERS / 2:
+                self._append(" " + " ".join(text.split()))
+                self._blocks[-1] = last._replace(end=self._size)
+                return
         self.add_parts(kind, [(text, place)])
 
     def add_parts(self, kind: Kind, parts: Iterable[tuple[str, dict[str, Any]]]) -> None:
@@ -170,4 +179,5 @@ def is_unspaced(character: str) -> bool:
 
 def glue(line: str, following: str) -> str:
     """What a line break stands for between two wrapped lines."""
-    return "" if is_unspaced(line[-1]) and is_unspaced(following[0]) else " "
+    in_word = line[-1] == "-" and line[-2:-1].isalnum()
+    return "" if in_word or (is_unspaced(line[-1]) and is_unspaced(following[0])) else " "

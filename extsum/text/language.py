@@ -3,22 +3,23 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Annotated
 
-import pycld2
+import gcld3
 from pydantic import AfterValidator
 
 from extsum.common.errors import UserError
 
-_SAMPLE = 900  # characters, taken from three places in a text
-_SURE, _PLAIN = 60, 90  # the percentage of a sample that is in one language
-_PLAIN_BYTES = 150  # of letters; a shorter text is never plainly anything
-_CODES = {"iw": "he", "jw": "jv", "zh-Hant": "zh"}  # where CLD2 has its own
-# Languages that CLD2 often takes for each other, or names by their family.
+# Characters, taken from three places in a text. The first look nearly always settles it.
+_GLANCE, _LOOK = 180, 900
+_LEAST_BYTES = 60  # a shorter text is too often taken for another language
+_PLAIN_BYTES = 150
+_SURE = 0.99
+_CONTROL = re.compile("[\0-\x1f\x7f-\x9f\ufffe\uffff]")
+_CODES = {"iw": "he", "fil": "tl"}  # where CLD3 has its own
+# Languages that are often taken for each other, or named by their family.
 _ALIKE = [{"no", "nb", "nn", "da"}, {"hr", "bs", "sr"}, {"id", "ms"}, {"zh", "yue"}, {"gl", "pt"}]
-# CLD2 refuses control characters and those that Unicode has set aside.
-_REFUSED = re.compile("[\0-\x08\x0b\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe-\U0010ffff]")
 
 
 @lru_cache(256)
@@ -42,24 +43,36 @@ def language_code(name: str) -> str:
 Language = Annotated[str, AfterValidator(language_code)]
 
 
-def _guess(text: str | Sequence[str], share: int, least_bytes: int = 0) -> str | None:
-    text = text if isinstance(text, str) else " ".join(text)
-    if len(text) > _SAMPLE:
-        size = _SAMPLE // 3
+@cache
+def _identifier() -> gcld3.NNetLanguageIdentifier:
+    return gcld3.NNetLanguageIdentifier(min_num_bytes=0, max_num_bytes=3 * _LOOK)
+
+
+def _guess(text: str, size: int, least_bytes: int) -> str | None:
+    if len(text) > size:
         starts = (len(text) * tenths // 10 for tenths in (1, 4, 6))
-        text = " ".join(text[start : start + size] for start in starts)
-    sample = text if text.isprintable() else _REFUSED.sub(" ", text)
-    reliable, size, ((_, code, percent, _), *_) = pycld2.detect(sample, isPlainText=True)
-    code = _CODES.get(code, code)
-    sure = reliable and percent >= share and size >= least_bytes
-    return code if sure and len(code) == 2 and code not in ("un", "xx") else None
+        text = " ".join(text[start : start + size // 3] for start in starts)
+    # CLD3 reads only as far as the first control character.
+    sample = (text if text.isprintable() else _CONTROL.sub(" ", text)).encode(errors="ignore")
+    if len(sample) < least_bytes:
+        return None
+    found = _identifier().FindLanguage(sample)
+    code = _CODES.get(found.language, found.language)
+    return code if found.probability >= _SURE and len(code) == 2 else None
 
 
 def detect(text: str | Sequence[str]) -> str | None:
     """A text's ISO 639-1 code, or None when it is too short or too mixed to tell."""
-    return _guess(text, _SURE)
+    text = text if isinstance(text, str) else " ".join(text)
+    # Names and figures can mislead a glance, so only its commonest answer is taken as it is.
+    if _guess(text, _GLANCE, _LEAST_BYTES) == "en":
+        return "en"
+    return _guess(text, _LOOK, _LEAST_BYTES)
 
 
 def is_plainly_not(text: str | Sequence[str], language: str) -> bool:
-    found = _guess(text, _PLAIN, _PLAIN_BYTES)
+    text = text if isinstance(text, str) else " ".join(text)
+    if _guess(text, _GLANCE, _PLAIN_BYTES) == language:
+        return False
+    found = _guess(text, _LOOK, _PLAIN_BYTES)
     return found not in (None, language) and not any({found, language} <= s for s in _ALIKE)

@@ -43,7 +43,8 @@ _ITEM = re.compile(f"{BULLET}|{NUMBER}")
 _LABEL = re.compile(r"\w+(?: \w+){0,2} ?:|\[[^\]]*\]")  # "Practice tips:", "[Image missing.]"
 _CAPTION = re.compile(
     r"(?i:fig(?:ure|ura|\.)|tab(?:le|leau|elle|la|\.)|abb(?:ildung|\.)|exhibit|photo|[图表図])"
-    r" ?[\dIVX][\d.-]*+(?: ?[:：|–—-]|\s+[A-ZÀ-Ý]|$)|©|Copyright (?:©|\(c\)|\d)"
+    r" ?[\dIVX][\d.-]*+(?: ?[:：|–—-]|\s+[A-ZÀ-Ý]|$)"
+    r"|©|Copyright (?:©|\(?[cC]\)? |\d)|Permission is (?:hereby )?granted|All rights reserved"
 )
 _CODE = re.compile(r"[={}$_]|\w\(|\s--?\w|;$")
 _WIDEST = 132  # that text is wrapped at

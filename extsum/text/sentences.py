@@ -73,7 +73,11 @@ def split(text: Text, language: str) -> SplitText:
             size = last - first
             if size < 5 and len(spans) > before and not _WORDLIKE.search(text, first, last):
                 spans[-1] = (spans[-1][0], last)  # a stray mark
-            elif unspaced or size > 400 or text.count(" ", first, last) >= _LONG_WORDS:
+            elif (
+                unspaced
+                or size > 400
+                or (size > 200 and text.count(" ", first, last) > _LONG_WORDS)
+            ):
                 spans += _bounded(text, first, last, words)
             else:
                 spans.append((first, last))

@@ -35,4 +35,7 @@ def read(path: str | os.PathLike[str]) -> StructuredText:
         )
     reader = import_module(f"{__name__}.{FORMATS[extension(file)]}")
     with blamed(file):
-        return reader.read(file)
+        text = reader.read(file)
+    if not text and FORMATS[extension(file)] != "plain":
+        raise UserError(f"{file}: it has no text; pictures, scripts and attachments are not read")
+    return text

@@ -23,11 +23,15 @@ _EARLIER = re.compile(
     r"|\*?(?:From|Von|De|Da|Van|发件人) ?[:：].+(?:\n[> *]*[\w-]{1,12}(?: le)? ?[:：].*){2,}"
     r")[ \xa0]*$"
 )
+# Where a signature or a legal footer starts. "Thanks!" is one only if no sentence follows.
 _SIGN_OFF = re.compile(
-    r"(?im)^(?:--|_{5,}|(?:(?:best|kind|warm|many|with) )?(?:regards|wishes|thanks)|best|cheers"
-    r"|thank you|(?:yours )?(?:sincerely|faithfully|truly)|all the best|sent from my .{1,30}"
-    r"|get outlook for .{1,20}|(?:mit )?\w+ grü(?:ß|ss)en?|(?:bien )?cordialement|(?:un )?saludos?)"
-    r"[,.!]?[ \xa0]*$(?!\s*.{60}|\s*.*[a-z]{3} \w+ \w+[.?]$)|^-- $"
+    r"(?im)^(?:(?:-- ?|(?:\w+ )?(?:\w+ )?(?:regards|wishes)|(?:yours )?(?:sincerely|faithfully)"
+    r"|sent from my .{1,30}|get outlook for .{1,20}|(?:mit )?\w+ grü(?:ß|ss)en?"
+    r"|(?:bien )?cordialement|(?:un )?saludos?),?[ \xa0]*$"
+    r"|(?:_{5,}|(?:many )?thanks|thank you|(?:all the )?best|cheers)[,.!]?[ \xa0]*$"
+    r"(?!\s*.{60}|\s*.*[a-z]{3} \w+ \w+[.?]$)"
+    r"|confidentiality notice|this (?:e-?mail|message)\b.{0,80}(?:confidential|intended))"
+    r"(?s:.*?)(?=^P\.? ?S\b|\Z)"
 )
 _GREETING = re.compile(
     r"(?i)\s*(?:hi|hello|hey|dear|hallo|liebe|sehr|bonjour|hola)\b.{0,40}(?<![.?])\n"
@@ -35,23 +39,25 @@ _GREETING = re.compile(
 _COVER_NOTE = 30  # words; under this, a message only passes on what it quotes
 
 
-def _body(message: Any) -> str:
-    """The plain part, unless only the HTML has the message, and then the mails attached."""
-    texts = []
-    for kind in ("plain", "html"):
-        if part := message.get_body((kind,)):
-            if not part.get_content_charset():
-                part.set_param("charset", "utf-8")
-            text = part.get_content().replace("\r\n", "\n")
-            if kind == "html":
-                blocks = markup.blocks(markup.parse(text))
-                text = "\n\n".join(("- " * (k == "item")) + block.strip() for k, block in blocks)
-            texts.append(text)
-    body = texts[0] if texts and len(texts[0]) * 3 > len(texts[-1]) else "".join(texts[1:])
-    for part in message.iter_attachments():
+def _body(part: Any) -> str:
+    """The text of a message or one of its parts, with the mails that are attached to it."""
+    if part.is_multipart():
+        texts = [text for text in map(_body, part.get_payload()) if text.strip()]
         if part.get_content_type() == "message/rfc822":
-            body += f"\n\nBegin forwarded message:\n\n{_body(part.get_content())}"
-    return body
+            texts.insert(0, "Begin forwarded message:")
+        elif part.get_content_subtype() == "alternative" and texts:
+            # The plain part comes first, but may only say that the message is in the HTML.
+            return texts[0] if 3 * len(texts[0]) > len(texts[-1]) else texts[-1]
+        return "\n\n".join(texts)
+    if part.is_attachment() or part.get_content_type() not in ("text/plain", "text/html"):
+        return ""
+    if not part.get_content_charset():
+        part.set_param("charset", "utf-8")
+    text = part.get_content().replace("\r\n", "\n")
+    if part.get_content_subtype() == "plain":
+        return text
+    blocks = markup.blocks(markup.parse(text))
+    return "\n\n".join("- " * (kind == "item") + block.strip() for kind, block in blocks)
 
 
 def _depth(line: str) -> int:
@@ -65,13 +71,14 @@ def _passages(body: str) -> Iterator[tuple[bool, str]]:
         below = below or (index > 0 and not part.lstrip().startswith(">"))
         for marks, lines in groupby(part.splitlines(), _depth):
             text = "\n".join(line.lstrip("> ") if marks else line for line in lines)
-            text = _SIGN_OFF.split(text, maxsplit=1)[0]
+            text = _SIGN_OFF.sub("", text)
             greeting = _GREETING.match(text)
             yield below or marks > 0, text[greeting.end() if greeting else 0 :]
 
 
 def read(path: Path) -> StructuredText:
-    message = email.message_from_bytes(unpacking.whole_bytes(path), policy=email.policy.default)
+    content = re.sub(rb"\r\n?", b"\n", unpacking.whole_bytes(path))
+    message = email.message_from_bytes(content, policy=email.policy.default)
     passages = list(_passages(_body(message)))
     is_brief = sum(len(text.split()) for quoted, text in passages if not quoted) < _COVER_NOTE
     passes_on = is_brief or re.match(r"(?i)(fwd?|wg|tr):", message["subject"] or "")

@@ -11,14 +11,14 @@ import pysubs2
 
 from extsum.common.errors import UserError
 from extsum.documents import streams
-from extsum.text.blocks import Builder, StructuredText
+from extsum.text.blocks import Builder, StructuredText, is_closed
 from extsum.text.layout import NAME
 
 _VOICE = re.compile(r"<v(?:\.[\w.-]+)?\s+([^<>]+)>")
 # Tags, styles, and sounds such as [Music] or (APPLAUSE).
 _UNSPOKEN = re.compile(r"</?[a-zA-Z\d][^<>]*>|\{\\[^{}]*\}|\[[^\[\]]{1,40}\]|\([A-Z ]+\)|[♪♫]")
 _TURN = re.compile(rf"(?P<dash>(?:[-–]|>>)\s*)?(?:(?P<name>{NAME})(?::\s+|：)|\(.{{1,40}}\)$)?")
-_PAUSE = 3000  # milliseconds of silence that no sentence runs across
+_PAUSE = 3000  # milliseconds of silence, which end a sentence that has no stop
 
 
 def _lines(path: Path) -> Iterator[tuple[Any, str | None, re.Match[str]]]:
@@ -32,9 +32,9 @@ def _lines(path: Path) -> Iterator[tuple[Any, str | None, re.Match[str]]]:
     for cue in cues:
         # What follows an empty line is a comment, or the next cue's name.
         for raw in cue.text.split(r"\N\N")[0].split(r"\N"):
-            line = html.unescape(_UNSPOKEN.sub("", raw)).strip()
+            line = " ".join(html.unescape(_UNSPOKEN.sub("", raw)).split())
             voice = _VOICE.search(raw)
-            if line and line != previous:  # rolling captions show each line twice
+            if line and (voice or line != previous):  # rolling captions show each line twice
                 yield cue, voice and html.unescape(voice[1]), next(_TURN.finditer(line))
                 previous = line
 
@@ -43,6 +43,7 @@ def read(path: Path) -> StructuredText:
     lines = list(_lines(path))
     names = Counter(turn["name"] for _, _, turn in lines if turn["name"])
     labelled = 3 * names.total() > len(lines)
+    punctuated = 10 * sum(is_closed(turn.string) for _, _, turn in lines) > len(lines)
     builder = Builder()
     parts: list[tuple[str, dict[str, Any]]] = []
     speaker, silent_from = None, 0
@@ -51,7 +52,8 @@ def read(path: Path) -> StructuredText:
         if name and not (labelled or name.isupper() or (names[name] > 1 and name.istitle())):
             name, said = None, turn.string[turn.start("name") :]  # "Remember: ..."
         now = voice or name or (None if turn["dash"] else speaker)
-        if now != speaker or turn["dash"] or cue.start - silent_from > _PAUSE:
+        paused = cue.start - silent_from > _PAUSE and not (punctuated and said[:1].islower())
+        if now != speaker or turn["dash"] or paused:
             builder.add_parts("speech", parts)
             parts = []
         speaker, silent_from = now, cue.end

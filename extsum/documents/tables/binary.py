@@ -21,7 +21,8 @@ def workbook(path: Path, wanted: Wanted) -> Rows:
     from openpyxl.utils.escape import unescape
 
     refusals = []
-    with unpacking.blamed(path), warnings.catch_warnings(action="ignore"):
+    warnings.filterwarnings("ignore", module="openpyxl")  # of styles that it would not save
+    with unpacking.blamed(path):
         book = load_workbook(unpacking.checked_zip(path), read_only=True, data_only=True)
     sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     for sheet in sheets:

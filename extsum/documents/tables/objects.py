@@ -2,8 +2,9 @@
 
 import json
 import re
+from collections.abc import Iterator
 from decimal import Decimal
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from extsum.common.errors import UserError
@@ -24,7 +25,11 @@ def _json_fault(source: str, error: Exception) -> BadRow:
 
 
 def json_lines(path: Path, wanted: Wanted) -> Rows:
-    for number, line in enumerate(streams.raw_lines(path), 1):
+    lines = streams.raw_lines(path)
+    for number, line in enumerate(lines, 1):
+        if number == 1 and re.match(r"\[\s*(\{|$)", line):  # an array, whatever the name says
+            yield from _rows(chain([line], lines), path)
+            return
         try:
             row = _JSON.decode(line) if line.strip() else {}
         except (ValueError, RecursionError) as error:
@@ -34,7 +39,10 @@ def json_lines(path: Path, wanted: Wanted) -> Rows:
 
 def json_rows(path: Path, wanted: Wanted) -> Rows:
     """An array of rows, or rows one after another, as many tools write under this extension."""
-    pieces = streams.pieces(path)
+    return _rows(streams.pieces(path), path)
+
+
+def _rows(pieces: Iterator[str], path: Path) -> Rows:
     text, end, number = "", 0, 1
     while True:
         start = next(_BETWEEN_ROWS.finditer(text, end)).end()

@@ -26,6 +26,7 @@ from extsum.text.blocks import (
 
 _ONE_AT_A_TIME = threading.Lock()  # PDFium is not safe for threads
 _ODD = re.compile("[\ufb00-\ufb06\0-\x08\x0e-\x1f\xad\ue000-\uf8ff]")
+_WORD = re.compile(r"[^\W\d]{2,}")
 _ASIDES = 40  # blocks, such as a table's rows, that a paragraph may be interrupted by
 
 
@@ -123,6 +124,15 @@ def _wholes(found: list[Paragraph]) -> Iterator[list[Paragraph]]:
             yield [found[at] for at in parts]
 
 
+def _is_scrap(text: str, first: Paragraph) -> bool:
+    """Whether what passed for prose is a piece of a formula, a table or a chart."""
+    if first.kind != "prose" or not text:
+        return False
+    if text[0].islower() and len(text) < TITLE_CHARACTERS:
+        return True
+    return not is_closed(text) and sum(map(len, _WORD.findall(text))) < 0.4 * len(text)
+
+
 def read(path: Path) -> StructuredText:
     pages = _pages(path)
     if not any(character.isalpha() for lines in pages for line in lines for character in line.text):
@@ -138,6 +148,5 @@ def read(path: Path) -> StructuredText:
             end = len(text) if end < 0 else end
             parts.append((text[start:end], {"page": part.page}))
             start = end
-        is_scrap = text[:1].islower() and len(text) < TITLE_CHARACTERS  # of a formula or a cell
-        builder.add_parts("note" if is_scrap and whole[0].kind == "prose" else whole[0].kind, parts)
+        builder.add_parts("note" if _is_scrap(text, whole[0]) else whole[0].kind, parts)
     return builder.text()

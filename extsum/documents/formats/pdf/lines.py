@@ -7,6 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import pairwise
 from statistics import median
 from typing import Any
@@ -15,7 +16,10 @@ import pypdfium2.raw as pdfium
 
 BROKEN = "\ufffe"  # PDFium's sign for a hyphen at the end of a line
 _LINE = re.compile(rf"[^\s{BROKEN}][^\r\n{BROKEN}]*{BROKEN}?")
-_BOLD = re.compile(rb"(?i)bold|black|heavy|medi\b|demi|bx\d")
+_STYLE = re.compile(
+    r"(?i)(?P<fixed>mono(?!type)|courier|consol|typewriter|[cs][mf]tt)"
+    r"|(?P<bold>bold|black|heavy|medi\b|demi|bx\d)"
+)
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u06ff]")
 _NOTE_MARK = re.compile(r"(?:(?<=[^\W\d]{3})|(?<=\D[.,;)”]))\d\d?$")
 # TeX sets an accent apart from its letter, and PDFium puts it at the end of the line.
@@ -32,8 +36,14 @@ class Line:
     right: float
     y: float  # of the baseline, upwards
     size: float
-    bold: bool
+    style: str | None  # "bold" or "fixed", if the line starts and ends so
     cells: int = 1
+
+
+@lru_cache(256)
+def _style(font: bytes) -> str | None:
+    found = _STYLE.search(font.decode("latin-1"))
+    return found and found.lastgroup
 
 
 class _Page:
@@ -57,9 +67,9 @@ class _Page:
         cos, sin = math.cos(angle), math.sin(angle)
         return x.value * cos + y.value * sin, y.value * cos - x.value * sin
 
-    def is_bold(self, index: int) -> bool:
+    def style(self, index: int) -> str | None:
         pdfium.FPDFText_GetFontInfo(self.raw, index, self._name, len(self._name), None)
-        return bool(_BOLD.search(self._name.value))
+        return _style(self._name.value)
 
     def gaps(self, first: int, last: int, size: float) -> Iterator[float]:
         """Where each wide space in an upright line ends."""
@@ -77,7 +87,11 @@ def _pieces(page: _Page, text: str) -> Iterator[tuple[float, Line]]:
     # PDFium counts in UTF-16, where a character outside the first plane is two.
     doubles = [found.start() for found in re.finditer("[\U00010000-\U0010ffff]", text)]
 
+    in_step = not doubles and pdfium.FPDFText_CountChars(page.raw) == len(text)
+
     def index(offset: int) -> int:
+        if in_step:
+            return offset
         position = offset + bisect_left(doubles, offset)
         return pdfium.FPDFText_GetCharIndexFromTextIndex(page.raw, position)
 
@@ -97,8 +111,9 @@ def _pieces(page: _Page, text: str) -> Iterator[tuple[float, Line]]:
                 if piece[-1].isdigit() and page.setting(tail)[0] < 0.8 * size:
                     piece = _NOTE_MARK.sub("", piece)
                 left, right = page.origin(head, angle)[0], page.origin(tail, angle)[0] + size / 2
-                bold = page.is_bold(tail) and page.is_bold(head)
-                yield round(angle, 1), Line(piece, left, right, y, round(size, 1), bold)
+                style = page.style(tail)
+                style = style if style and page.style(head) == style else None
+                yield round(angle, 1), Line(piece, left, right, y, round(size, 1), style)
 
 
 def _column_edges(lines: list[Line]) -> list[float]:

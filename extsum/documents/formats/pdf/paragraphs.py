@@ -32,7 +32,8 @@ class Paragraph:
 
 
 def paragraphs(pages: list[list[Line]]) -> list[Paragraph]:
-    body = _usual_size([line for lines in pages for line in lines])
+    every = [line for lines in pages for line in lines]
+    body = _usual_size(every)
     steps = [a.y - b.y for lines in pages for a, b in pairwise(lines) if a.size == b.size == body]
     spacing = median([step / body for step in steps if body < step < 3 * body] or [1.2])
     found = [
@@ -44,11 +45,13 @@ def paragraphs(pages: list[list[Line]]) -> list[Paragraph]:
         for number, lines in enumerate(pages, 1)
     ]
     kept = list(_without_running_heads(found, body))
+    is_typed = 2 * sum(line.style == "fixed" for line in every) > len(every)
     for page in kept:
         lines = [line for paragraph in page for line in paragraph.lines]
         usual = max(body, _usual_size(lines)) if len(lines) > _FULL_PAGE else body
         for paragraph in page:
-            paragraph.kind = _kind(paragraph, body, usual)
+            is_code = not is_typed and all(line.style == "fixed" for line in paragraph.lines)
+            paragraph.kind = "code" if is_code else _kind(paragraph, body, usual)
         _mark_footnotes(page, body)
     return [paragraph for page in kept for paragraph in page]
 
@@ -93,7 +96,7 @@ def _split(run: list[Line]) -> Iterator[list[Line]]:
             joins = full and not closed and not _NUMBER.match(group[0].text)
         else:
             indented = closed and following.left > line.left + line.size / 2
-            alike = line.bold == following.bold and (line.cells > 1) == (following.cells > 1)
+            alike = line.style == following.style and (line.cells > 1) == (following.cells > 1)
             runs = goes_on(line.text, following.text) and (full or following.cells == line.cells)
             joins = runs or (full and alike and not indented)
         if not joins:
@@ -144,7 +147,9 @@ def _kind(paragraph: Paragraph, body: float, usual: float) -> Kind:
         return "note"
     if _BULLET.match(text):
         return "item"
-    stands_out = paragraph.size > 1.08 * usual or (lines[0].bold and paragraph.size >= 0.95 * body)
+    stands_out = paragraph.size > 1.08 * usual or (
+        lines[0].style == "bold" and paragraph.size >= 0.95 * body
+    )
     is_short = len(text) < 1.5 * TITLE_CHARACTERS and text[-1] not in ".,;"
     if is_short and stands_out and not text[0].islower():
         return "heading"
