@@ -28,7 +28,7 @@ _CLOCK = r"[\[(]?(?:[\d./-]{6,10},? )?(?P<time>\d\d?:\d\d(?::\d\d)?)(?:\.\d+)?(?
 _MARKS = re.compile(
     r"(?P<fence>`{3,}(?=[^`]*$)|~{3,}(?=\w*$)|\$\$$)"
     r"|(?P<heading>(?:#{1,6}|={2,6})\s+\S)"
-    r"|(?P<rule>[\W_]+$)"
+    r"|(?P<rule>[\W_]{3,}$|>$)"
     r"|(?P<table>\||\+[-=]{3})"
     r"|(?P<note></?[a-zA-Z!][^>]*>$|<(?:!--|img|div|p|a|h\d)\W|\[?!\[.*\)$|\[[^\]]+\](?::\s|\(\S+\)$)"
     r"|https?://\S+$|[\d:.,]{5,12} --> |(?:From|To|Cc|Bcc|Sent|Date|Subject):\s)"
@@ -47,8 +47,10 @@ _CAPTION = re.compile(
     r"|©|Copyright (?:©|\(?[cC]\)? |\d)|Permission is (?:hereby )?granted|All rights reserved"
 )
 _CODE = re.compile(r"[={}$_]|\w\(|\s--?\w|;$")
+# "with Governor\nHale", but not a headline's "in Leeds\nOfficers"
+_CUT_NAME = re.compile(r"(?<!\bin|\bat|\bof) [A-Z][a-z.]+\n\w+(?<!s)\W*$")
 _WIDEST = 132  # that text is wrapped at
-_USUAL_WIDTH = 72  # taken where no line shows the width
+_USUAL_WIDTH = 90  # taken where no line shows the width
 _FIXED = ("heading", "rule", "table", "note", "code", "listing")  # marks that need no second look
 _KINDS: dict[str, Any] = {"": "prose", "rule": "note"}
 
@@ -208,12 +210,11 @@ def _wraps(line: str, following: _Line, width: int | None, peers: bool) -> bool:
     if width:
         return _is_full(line, text, width)
     # With no other line to go by: a long line, or a name that the break has cut in two.
-    last = line.rsplit(None, 1)[-1]
-    in_name = last.istitle() and not line.istitle() and len(line) > 30
+    in_name = len(line) > 30 and not line.istitle() and _CUT_NAME.search(f"{line[-40:]}\n{first}")
     ends = is_closed(text) and len(text) < 1.3 * len(line)
     if is_unspaced(line[-1]):
         return not closed and ends and len(line) > 15
-    return ends and (in_name or _is_full(line, text, _USUAL_WIDTH))
+    return ends and (bool(in_name) or _is_full(line, text, _USUAL_WIDTH))
 
 
 def _is_starter(word: str) -> bool:

@@ -47,12 +47,13 @@ _CJK_TIED = re.compile(
     r"|이?라[고며는]|하?[고며]\s)"
 )
 _CJK_REPORTS = re.compile(
-    r"[^，。！？：“「]{0,16}(?:[说說问問道喊叫答嚷称稱想]|表示|指出)[着著]?[，。：]"
+    r"[^，。！？：“「]{0,16}(?:[说說问問喊叫答嚷]|表示|指出|[道称稱想][，。：]"
+    r"|言[っい]|聞い|尋ね|つぶやい)"
 )
 _REPORTS = re.compile(r"(?:[\w.]+\s){1,2}?(\w+)(?:[.,]|\s\w+ly\b)")  # "Tom asked softly"
 # Thai has no full stop. A space between long runs stands for one, except before a conjunction.
 _THAI_GAP = re.compile(r"(?<=[ก-ฮะ-ๅ็-์])\s+(?=[ก-ไ]\S{9})(?!และ|หรือ|ซึ่ง|ที่|โดย|เพื่อ|ว่า|ของ)")
-_THAI_LETTERS = 25
+_THAI_LETTERS = 16
 
 
 @cache
@@ -99,14 +100,14 @@ def _ends(text: str, start: int, found: re.Match[str], words: Lexicon) -> bool:
     word = text[max(start, at - 12) : at + 1].rsplit(None, 1)[-1][:-1].lstrip(_OPENERS)
     spaced = text[following - 1].isspace()
     plain = len(word) > 2 and word.isalpha() and word not in words.classes
-    if plain and mark == "." and spaced and first.isupper() and word.islower():
+    if plain and mark == "." and spaced and first.isupper() and word.islower() and at > start + 4:
         return True  # nearly every case
 
     if first in ",;" or (found["after"] and _CJK_TIED.match(text, following)):
         return False
     if mark in WIDE_STOPS or _CJK.match(first if mark != "." else word[-1:]):
         if found["after"]:
-            introduced = text[found.start() - 1 : found.start()] in ("：", ":")
+            introduced = text[found.start() - 1 : found.start()] in ("：", ":", "，")
             inside = mark in "！？" and found.start() > start and text[found.start() - 1].isalpha()
             return introduced or not (inside or _CJK_REPORTS.match(text, following))
         return mark != "．" or not (word[-1:].isdigit() and (first.isdigit() or len(word) < 3))
@@ -128,6 +129,8 @@ def _ends(text: str, start: int, found: re.Match[str], words: Lexicon) -> bool:
         return not (goes_on or (mark in ".…" and (after in ("I", "") or after.islower())))
     if not word:
         return at > start  # the stop stands apart, as in tokenized text
+    if "\u0900" <= word[-1] <= "\u09ff" and text.find("।", at, at + 300) > 0:
+        return False  # where the danda ends sentences, a full stop only shortens a word
     if at - start < 12 and _MARKER.fullmatch(text, start, at):
         return False
 
