@@ -9,6 +9,7 @@ data:
     summary: null # summary, highlights, abstract; a list of names gives several references
     id: null # id
     split: null # split
+    language: null # language
   split: # shares that make a split the corpus lacks
     validation: 0.1 # of the training rows
     test: 0.1 # of the training rows
