@@ -54,6 +54,11 @@ def test_one_bad_row_in_a_thousand(tmp_path, name, bad, cause):
         list(Reader(tmp_path, TRAINING))
 
 
+def test_a_bad_row_never_takes_another_cell_for_its_id(tmp_path):
+    found = documents(tmp_path / "a.csv", 'text,id\n"Open, and never closed,7\nGood.,8\n')
+    assert [(d.id[-7:], d.text) for d in found] == [("a.csv:1", ""), ("8", "Good.")]
+
+
 def test_bad_files_in_a_folder(tmp_path):
     (tmp_path / "a.png").write_bytes(b"\x89PNG")
     (tmp_path / "b.txt").symlink_to("nowhere")

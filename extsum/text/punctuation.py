@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from typing import NamedTuple
 
 from extsum.text.lexicon import Lexicon
 
@@ -29,7 +30,7 @@ _ENCLOSED = "|".join(
     ]
 )
 _FOOTNOTE = (
-    r"(?<![\d\s]\.)\d{1,3}(?:[,–-]\d{1,3})*+"
+    rf"(?<![\d\s]\.)(?<![{WIDE_STOPS}」』])\d{{1,3}}(?:[,–-]\d{{1,3}})*+"
     r"|(?:\[[\w ,–^-]{1,20}\]| \[\d{1,3}\]){1,12}+|[⁰¹²³⁴-⁹†‡]++"
 )
 _WORD_AFTER = re.compile(rf"[{re.escape(_OPENERS)}\s—–-]{{0,6}}(\w*)")
@@ -39,13 +40,15 @@ _ORDINAL = re.compile(r"(?:\d\d?\.)?\d{1,3}|[IVX]+")
 _MARKER = re.compile(r"[#*>\s]*(?:\d{1,3}(?:\.\d{1,3})*|[a-zA-Z]|[ivx]{2,4}|[IVX]{2,4})")
 # The rest of a legal citation: "Civ. P. 12", "Proc. Code § 4".
 _CITATION = re.compile(r"(?:[A-Z][\w'’]{0,6}\.\s?|&\s){1,5}\d|(?:[A-Z&][\w'’]{0,6}\.?\s){1,5}§")
-_SOURCE = re.compile(r"\([^()]{1,60}\)[.,;]")  # of a quotation: "(Smith 55)."
+_LAST_PART = re.compile(r"[(/—–]|^\w{1,4}['’](?=[A-Z])")  # of "and/or", or "l'Avv"
+_LETTERED = re.compile(r"[A-Z]\d+|[IVX]{2,}|[B-H]")  # as "S1" in "Tab. S1"
 _CJK = re.compile(f"[{IDEOGRAPHS}]")
-# After a quotation: a particle that ties it to the sentence, or a clause that says who spoke.
-_CJK_TIED = re.compile(
-    r"\s?(?:と(?!ころ|ても|にかく|もかく)|って|など|[をがの的，、,]"
-    r"|이?라[고며는]|하?[고며]\s)"
+# After a quotation: its source, or a particle that ties it to the sentence.
+_TIED = re.compile(
+    r"\([^()]{1,60}\)[.,;]|と(?!ころ|ても|にかく|もかく)|って|など|[をがの的，、]"
+    r"|이?라[고며는]|하?[고며]\s"
 )
+# Or a clause that says who spoke.
 _CJK_REPORTS = re.compile(
     r"[^，。！？：“「]{0,16}(?:[说說问問喊叫答嚷]|表示|指出|[道称稱想][，。：]"
     r"|言[っい]|聞い|尋ね|つぶやい)"
@@ -91,6 +94,24 @@ def thai_sentences(text: str, start: int, end: int) -> Iterator[Span]:
     yield start, end
 
 
+class _Stop(NamedTuple):
+    """A mark that may end a sentence, and what stands around it."""
+
+    text: str
+    start: int  # of the sentence
+    at: int
+    following: int  # where the next sentence would start
+    word: str  # before the mark
+    closer: str  # the quotes, brackets or footnote marks after it
+    after: str  # the next word
+    # In text with no capitals, a small letter is no sign that the sentence goes on.
+    uncased: bool
+
+    @property
+    def goes_on(self) -> bool:
+        return self.after.islower() and not self.uncased
+
+
 def _ends(text: str, start: int, found: re.Match[str], words: Lexicon) -> bool:
     """Whether the sentence that began at `start` ends at this candidate."""
     at, following = found.start("after") - 1, found.end()
@@ -99,63 +120,83 @@ def _ends(text: str, start: int, found: re.Match[str], words: Lexicon) -> bool:
         return False  # a quotation that the sentence goes on after
     word = text[max(start, at - 12) : at + 1].rsplit(None, 1)[-1][:-1].lstrip(_OPENERS)
     spaced = text[following - 1].isspace()
-    plain = len(word) > 2 and word.isalpha() and word not in words.classes
-    if plain and mark == "." and spaced and first.isupper() and word.islower() and at > start + 4:
+    plain = len(word) > 2 and word.isalpha() and word not in words.classes and at > start + 4
+    if plain and mark == "." and spaced and first.isupper() and word.islower():
         return True  # nearly every case
 
-    if first in ",;" or (found["after"] and _CJK_TIED.match(text, following)):
+    closer = found["after"]
+    if first in ",;" or (closer and _TIED.match(text, following)):
         return False
     if mark in WIDE_STOPS or _CJK.match(first if mark != "." else word[-1:]):
-        if found["after"]:
-            introduced = text[found.start() - 1 : found.start()] in ("：", ":", "，")
-            inside = mark in "！？" and found.start() > start and text[found.start() - 1].isalpha()
-            return introduced or not (inside or _CJK_REPORTS.match(text, following))
-        return mark != "．" or not (word[-1:].isdigit() and (first.isdigit() or len(word) < 3))
-
-    next_word = next(_WORD_AFTER.finditer(text, following))
-    after = next_word[1]
+        return _ends_unspaced(text, start, found, word)
+    after = next(_WORD_AFTER.finditer(text, following))[1]
     if not spaced:  # a space that was lost, and not the inside of an address or a name
-        whole = len(after) > 1 and text.startswith(" ", next_word.end()) and first.isalpha()
-        return plain and whole and after in words.starters
-    # In text with no capitals, a small letter is no sign that the sentence goes on.
+        is_word = len(after) > 1 and text.startswith(after + " ", following)
+        return plain and is_word and after in words.starters
     uncased = text[start : start + 80].islower()
-    goes_on = after.islower() and not uncased
-    if first == "(" and found["after"] and _SOURCE.match(text, following):
-        return False
-    if mark != "." or word.endswith(".") or text.endswith(". . .", 0, at + 1):
-        if found["after"] and mark in "?!":
-            clause = _REPORTS.match(text, following, following + 60)
-            return not goes_on and not (clause and clause[1] in words.reporting)
-        return not (goes_on or (mark in ".…" and (after in ("I", "") or after.islower())))
-    if not word:
+    stop = _Stop(text, start, at, following, word, closer, after, uncased)
+    if mark == "." and not word.endswith(".") and not text.endswith(". . .", 0, at + 1):
+        return _ends_at_full_stop(stop, words)
+    if mark in ".…":
+        return not (after.islower() or after in ("I", ""))
+    clause = closer and _REPORTS.match(text, following, following + 60)
+    return not stop.goes_on and not (clause and clause[1] in words.reporting)
+
+
+def _ends_unspaced(text: str, start: int, found: re.Match[str], word: str) -> bool:
+    """In Chinese and Japanese, a stop ends a sentence unless it is quoted or in a number."""
+    mark, following = text[found.start("after") - 1], found.end()
+    if not found["after"]:
+        in_number = word[-1:].isdigit() and (text[following].isdigit() or len(word) < 3)
+        return not (mark == "．" and in_number)
+    before = text[found.start() - 1] if found.start() > start else " "  # the quotation
+    if before in "：:，":
+        return True
+    return not ((mark in "！？" and before.isalpha()) or _CJK_REPORTS.match(text, following))
+
+
+def _ends_at_full_stop(stop: _Stop, words: Lexicon) -> bool:
+    text, start, at, *_ = stop
+    if not stop.word:
         return at > start  # the stop stands apart, as in tokenized text
-    if "\u0900" <= word[-1] <= "\u09ff" and text.find("।", at, at + 300) > 0:
-        return False  # where the danda ends sentences, a full stop only shortens a word
     if at - start < 12 and _MARKER.fullmatch(text, start, at):
         return False
-
-    word = re.split(r"[(/—–]|^\w{1,4}['’](?=[A-Z])", word)[-1]
+    if "\u0900" <= stop.word[-1] <= "\u09ff" and text.find("।", at, at + 300) > 0:
+        return False  # where the danda ends sentences, a full stop only shortens a word
+    word = _LAST_PART.split(stop.word)[-1]
     kind = words.classes.get(word) or _kind_by_shape(word, words)
-    if uncased and not kind and words.classes.get(word.capitalize()) == "titles":
-        return False
-    if found["after"] and kind != "labels" and text[at + 1] in CLOSERS:
-        return not goes_on and not (kind and text[at + 1] == ")" and after not in words.starters)
-    if kind == "titles":
-        return False
-    if kind == "abbreviations":
-        is_initial = len(after) == 1 and text.startswith(".", next_word.end())
-        starter = after.capitalize() if uncased and len(after) > 2 else after
-        return starter in words.starters and not is_initial and first not in "(["
-    numbered = after[:1].isdigit() or first in "§¶№"
+    if stop.uncased and not kind and words.classes.get(word.capitalize()) == "titles":
+        kind = "titles"
+    if stop.closer and stop.closer[0] in CLOSERS and not (kind and stop.closer[0] == ")"):
+        return not stop.goes_on
+    if kind:
+        return _ends_after_shortened(stop, kind, words)
+    return not _seems_shortened(stop, word, words)
+
+
+def _is_numbered(stop: _Stop) -> bool:
+    return stop.after[:1].isdigit() or stop.text[stop.following] in "§¶№"
+
+
+def _ends_after_shortened(stop: _Stop, kind: str, words: Lexicon) -> bool:
+    after = stop.after
     if kind == "labels":
-        numbered = numbered or (word.istitle() and words.classes.get(after) == "labels")
-        return not (numbered or after.islower() or re.fullmatch(r"[A-Z]\d+|[IVX]{2,}|[B-H]", after))
+        chained = stop.word.istitle() and words.classes.get(after) == "labels"  # "Suppl. Fig. 2"
+        return not (chained or after.islower() or _is_numbered(stop) or _LETTERED.fullmatch(after))
+    starter = after.capitalize() if stop.uncased and len(after) > 2 else after
+    is_initial = len(after) == 1 and stop.text.startswith(".", stop.following + 1)
+    is_aside = stop.text[stop.following] in "(["
+    return kind == "abbreviations" and starter in words.starters and not (is_initial or is_aside)
+
+
+def _seems_shortened(stop: _Stop, word: str, words: Lexicon) -> bool:
+    """For a word that the lexicon lacks: it is short, and what follows starts no sentence."""
     if word.istitle() and len(word) < 7:
-        begins = after in words.starters or words.classes.get(after) == "labels"
-        cited = not begins and _CITATION.match(text, following)
-        if cited or (numbered and len(word) < 5):
-            return False
-    return not (goes_on and (len(word) < 6 or not word.isalpha()))
+        begins = stop.after in words.starters or words.classes.get(stop.after) == "labels"
+        cited = not begins and _CITATION.match(stop.text, stop.following)
+        if cited or (len(word) < 5 and _is_numbered(stop)):
+            return True
+    return stop.goes_on and (len(word) < 6 or not word.isalpha())
 
 
 def _kind_by_shape(word: str, words: Lexicon) -> str | None:

@@ -105,8 +105,8 @@ def delimited(path: Path, wanted: Wanted) -> Rows:
     line = start + size + 1
     for size, cells, cause in records:
         row = dict(zip(header, cells, strict=False))
-        if not (cause or is_blank(cells)) and (len(cells) < width or not is_blank(cells[width:])):
-            cause = (
+        if (len(cells) < width or not is_blank(cells[width:])) and not is_blank(cells):
+            cause = cause or (
                 f"{len(cells)} cells where the header has {width}; "
                 f"a cell that holds {separator!r} or a line break must be in double quotes"
             )
