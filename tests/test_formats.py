@@ -152,6 +152,12 @@ def test_web_page(tmp_path, encoding):
     assert choices(tmp_path / "a.html") == dict.fromkeys(story, {"section": "Bridges closed"})
 
 
+def test_a_very_short_page_keeps_its_blocks(tmp_path):
+    page = "<nav>Go home.</nav><h1>Rain</h1><p>It fell.</p><p>Follow us for more news.</p>"
+    (tmp_path / "a.html").write_text(f"<html><body>{page}<footer>Ours.</footer></body></html>")
+    assert choices(tmp_path / "a.html") == {"It fell.": {"section": "Rain"}}
+
+
 def test_the_pictures_of_a_saved_page_are_no_documents(tmp_path):
     (tmp_path / "a.html").write_text("<p>It rained.</p>")
     for name in ("a_files/b.png", "case_files/c.txt"):

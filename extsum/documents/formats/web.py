@@ -1,5 +1,6 @@
 """A saved web page's article. trafilatura finds it, and fetches nothing."""
 
+import re
 import warnings
 from pathlib import Path
 
@@ -11,6 +12,11 @@ with warnings.catch_warnings(record=True):  # that it cannot download through a 
     from trafilatura import bare_extraction
 
 _MAX_PAGE = 50_000_000  # characters, since a page may have its pictures inside it
+_SHORT_PAGE = 1000
+_PLEA = re.compile(
+    r"(?i)\W*(?:sign up (?:for|to)|subscribe to|follow us|share this|click here|read more|related:"
+    r"|we use cookies|this (?:web)?site uses cookies).{0,200}"
+)
 _NOT_ARTICLE = "//figcaption | //nav | //sup[.//a] | //*[@hidden] | //rt"
 
 
@@ -18,6 +24,8 @@ def read(path: Path) -> StructuredText:
     page = markup.parse(streams.whole_text(path, _MAX_PAGE))
     found = bare_extraction(page, include_comments=False, prune_xpath=_NOT_ARTICLE)
     article = getattr(found, "body", page)
+    if len(article) < 2 and len("".join(article.itertext())) < _SHORT_PAGE:
+        article = page  # trafilatura runs all of a very short page together
     for code in article.xpath("/body/code | /body/quote/code | //code[lb]"):
         code.tag = "pre"
     blocks = list(markup.blocks(article))
@@ -25,5 +33,6 @@ def read(path: Path) -> StructuredText:
     first = next((i for i, (_, text) in enumerate(blocks) if is_closed(text.strip())), 0)
     builder = Builder()
     for index, (kind, text) in enumerate(blocks):
-        builder.add("note" if index < first and kind != "heading" else kind, text)
+        aside = kind != "heading" and (index < first or _PLEA.fullmatch(text))
+        builder.add("note" if aside else kind, text)
     return builder.text()
