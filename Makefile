@@ -7,7 +7,7 @@ setup: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x .venv/bin/python || $(PYTHON) -m venv .venv
-	.venv/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,s3,train]'
+	.venv/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,ray,s3,serve,train]'
 	touch $@
 
 # DVC needs a git repository, which a zip download lacks.

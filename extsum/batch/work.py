@@ -24,6 +24,10 @@ class ModelChoice:
     device: str = "auto"
     precision: str = "auto"
 
+    @property
+    def may_use_gpu(self) -> bool:
+        return self.folder is not None and self.device != "cpu" and self.precision != "int8"
+
     def load(self) -> Summarizer:
         summarizer = Summarizer.load(self.folder, self.device, self.precision)  # type: ignore[arg-type]
         if "torch" in sys.modules:

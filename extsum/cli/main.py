@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from extsum import __version__
-from extsum.cli.summarize import summarize
+from extsum.cli.summarize import Device, Model, Precision, choose_model, summarize
 from extsum.common.errors import plain_errors
 from extsum.common.extras import needing, require
 
@@ -39,6 +39,24 @@ def _options(
 
 
 app.command()(summarize)
+
+
+@app.command()
+def serve(
+    model: Model = None,
+    host: Annotated[
+        str, Option(help="Any but loopback needs a token in $EXTSUM_TOKEN.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+    workers: Annotated[int, Option(min=1, help="Processes for ordinary requests.")] = 1,
+    device: Device = "auto",
+    precision: Precision = "auto",
+) -> None:
+    """Summarize over HTTP, with a page to try it on."""
+    require("serve", "`extsum serve`")
+    from extsum.server.serve import serve
+
+    serve(choose_model(model, device, precision), host, port, workers)
 
 
 @app.command()

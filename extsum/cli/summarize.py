@@ -35,7 +35,13 @@ def choose_model(folder: Path | None, device: str, precision: str) -> "ModelChoi
     return ModelChoice(folder, device, precision)
 
 
-def _runner(workers: int | None) -> "Runner":
+def _runner(workers: int | None, ray: str | None) -> "Runner":
+    if ray:
+        from extsum.batch.cluster import run_on_ray
+        from extsum.common.extras import require
+
+        require("ray", "--ray")
+        return partial(run_on_ray, ray, workers)
     if workers and workers > 1:
         from extsum.batch.workers import run_on_workers
 
@@ -73,6 +79,9 @@ def summarize(
         Literal["txt", "jsonl", "json", "csv", "tsv"], Option(help="What - holds.")
     ] = "txt",
     workers: Annotated[int | None, Option(min=1, help="Processes that share the work.")] = None,
+    ray: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster, or on `local`.")
+    ] = None,
     device: Device = "auto",
     precision: Precision = "auto",
 ) -> None:
@@ -100,7 +109,7 @@ def summarize(
     )
     stdin, wanted = Path(f"{STDIN}.{stdin_format}"), Wanted.unlabelled(text_column, id_column)
     inputs = [Files(stdin if path == Path("-") else path, wanted) for path in paths]
-    chosen, run = choose_model(model, device, precision), _runner(workers)
+    chosen, run = choose_model(model, device, precision), _runner(workers, ray)
     if output:
         from extsum.batch.to_file import write_summaries
 
