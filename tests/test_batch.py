@@ -71,6 +71,11 @@ def stopping(job, sources, start):
     raise KeyboardInterrupt
 
 
+@pytest.fixture(autouse=True)
+def one_thread(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # more would only wait for each other
+
+
 @pytest.fixture
 def small_chunks(monkeypatch):
     monkeypatch.setattr(sources, "CHUNK_SIZE", 4000)

@@ -67,6 +67,12 @@ def _described(needs_token: bool) -> dict[str, Any]:
     }
 
 
+def _brief(message: str) -> str:
+    """It may quote a long value in its middle, or half of a character."""
+    short = message if len(message) < 1000 else f"{message[:300]} ... {message[-300:]}"
+    return short.encode(errors="replace").decode()
+
+
 async def _body(request: Request) -> bytes:
     parts, size = [], 0
     try:
@@ -121,7 +127,7 @@ def create_app(lanes: Lanes, token: str | None) -> FastAPI:
                 )
                 answer = await lane.answer(order, len(body))
         except UserError as error:
-            raise HTTPException(422, str(error)[:1000].encode(errors="replace").decode()) from None
+            raise HTTPException(422, _brief(str(error))) from None
         except RuntimeError as error:
             note(f"A request failed: {error}")
             raise HTTPException(500, "extsum failed on this request") from None
