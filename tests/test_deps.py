@@ -25,6 +25,7 @@ STALE = {  # directly; DVC then reruns a later stage only if what it reads has c
     "extsum/__init__.py": "",  # the version
     "extsum/cli/main.py": "",
     "extsum/project/create.py": "",
+    "extsum/server/app.py": "",
     "extsum/common/errors.py": "preprocess train validate test summarize",
     "extsum/documents/reader.py": "preprocess test summarize",
     "extsum/networks/__init__.py": "train validate test summarize",

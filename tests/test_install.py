@@ -75,6 +75,9 @@ def test_a_plain_install_names_the_extra_that_is_missing(tmp_path):
 
     needs = {f"python -m pipeline.{stage}": "train" for stage in ALL}
     needs |= {f"extsum {words}": "train" for words in ("init .", "run", "compare a b", "rouge a b")}
+    summarize = f"extsum summarize {REPO / 'README.md'} --model=."
+    needs |= {"extsum serve": "serve", f"{summarize} --ray=local": "ray"}
+    needs |= {f"{summarize} --output=../out.parquet": "parquet"}
     for command, extra in needs.items():
         (line,) = project.run(*command.split(), ok=False).stderr.splitlines()
         install = shlex.split(line.partition("Install it with: ")[2])

@@ -120,7 +120,7 @@ def _dataset(job: Job, sources: Sequence[Source], start: Position, workers: int 
 
     resources = ray.cluster_resources()
     gpus = int(resources.get("GPU", 0)) if job.model.may_use_gpu else 0
-    options: dict[str, Any] = {"fn_args": (pickle.dumps(job), Path.cwd())}
+    options: dict[str, Any] = {"fn_args": (pickle.dumps(job), Path.cwd()), "batch_size": 1}
     if gpus:
         pool = ActorPoolStrategy(size=min(gpus, workers or gpus))
         options |= {"fn": _Summarize, "compute": pool, "num_gpus": 1}
