@@ -8,7 +8,7 @@ stages:
     deps: [
       "${data.corpus}", data/pretrained,
       pipeline/preprocess.py, pipeline/preparing, pipeline/stage,
-      extsum/common, extsum/documents, extsum/scoring, extsum/text,
+      extsum/common, extsum/documents, extsum/ready, extsum/scoring, extsum/text,
     ]
     outs:
       - data/prepared/setup: {cache: false, persist: true}

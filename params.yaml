@@ -10,6 +10,9 @@ data:
     id: null # id
     split: null # split
     language: null # language
+    query: null # a question for each row, to train a model that answers questions
+    labels: null # sentences that people marked: 0s and 1s, numbers from 0, or the passages
+    answer: null # a question's short answer, as the document words it
   split: # shares that make a split the corpus lacks
     validation: 0.1 # of the training rows
     test: 0.1 # of the training rows
@@ -27,7 +30,7 @@ labels:
   temperature: 0.05 # of soft labels; lower is closer to the one best set
 
 model:
-  encoder: sentence-transformers/all-MiniLM-L6-v2 # hub id, encoder folder or earlier extsum model
+  encoder: sentence-transformers/all-MiniLM-L6-v2 # light, ready, a hub id or a model's folder
   revision: null # the hub id's branch, tag or commit; null is main
   pretrained: true # false trains the scratch encoder below, with only the tokenizer above
   scratch: # shape of the unpretrained encoder
@@ -35,6 +38,7 @@ model:
     width: 512 # size of a token's vector
     heads: 8 # attention heads
     feed_forward: 2048 # inner width of a layer
+  shortlist: auto # sentences that a light model picks for the encoder to read; null reads all
   markers: false # wrap each sentence in its own [CLS] and [SEP]
   segments: false # alternate segment ids 0 and 1 by sentence
   pooling: mean # a sentence's vector: the mean of its tokens, or its cls marker
@@ -65,6 +69,7 @@ train:
   optimizer: adamw # adamw, adam, sgd, adagrad or adadelta
   encoder_lr: 0.0001 # peak rate of the encoder
   head_lr: 0.001 # peak rate of the head
+  light_lr: 0.005 # peak rate of a light model, in place of those two
   weight_decay: 0.01 # on weight matrices only
   clip_norm: 1.0 # largest gradient norm; null does not clip
   schedule: linear # linear, noam, constant, step or plateau
@@ -97,6 +102,7 @@ select:
   words: null # a word budget or auto, used in place of sentences
   ratio: null # a share of the document's sentences or auto, used in place of sentences
   block_trigrams: true # skip a sentence that repeats three words of a chosen one; or auto
+  reader_rules: true # keep out filler, repeats and sentences that lean on a missing one
 
 test:
   precision: auto # bf16, fp16, fp32 or int8

@@ -9,13 +9,13 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
+from extsum.scoring.source import quiet_transformers
 
 from benchmarks.worker import DEFAULTS
 from extsum.common.errors import plain_errors
 from extsum.documents.document import joined
 from extsum.metrics.tables import aligned
 from extsum.networks.hardware import choose, cpu_has
-from extsum.scoring.source import quiet_transformers
 from pipeline.preparing.sources import open_parts
 
 # The hub id, then layers and width for when the weights are random.

@@ -9,13 +9,13 @@ from statistics import median
 
 import numpy as np
 import torch
+from extsum.networks.scorer import Scorer
+from extsum.scoring.source import Setup, fetch_tokenizer, quiet_transformers
 
 from benchmarks.stock import WAYS, Stock
 from extsum.networks.hardware import choose, keep_freed_memory
 from extsum.networks.heads import Head
 from extsum.networks.network import Model
-from extsum.networks.scorer import Scorer
-from extsum.scoring.source import Setup, fetch_tokenizer, quiet_transformers
 from extsum.scoring.windows import lay_out
 from extsum.selection.select import Policy
 from extsum.summarizer.api import Summarizer

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from extsum.common.errors import UserError as UserError
     from extsum.documents.formats import read as read
     from extsum.summarizer.api import Summarizer as Summarizer
+    from extsum.summarizer.api import summarize as summarize
     from extsum.summarizer.summary import Summary as Summary
 
 __version__ = "0.3.0"
@@ -16,6 +17,7 @@ _HOMES = {
     "read": "documents.formats",
     "Summarizer": "summarizer.api",
     "Summary": "summarizer.summary",
+    "summarize": "summarizer.api",
     "UserError": "common.errors",
 }
 __all__ = list(_HOMES)

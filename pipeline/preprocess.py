@@ -8,11 +8,12 @@ from statistics import median_low
 from extsum.common.disk import remove, replacing, write_json, write_text
 from extsum.common.errors import UserError, note
 from extsum.scoring.params import ModelParams
-from extsum.scoring.source import TOKENIZER_FILE, Setup, fetch_tokenizer
+from extsum.scoring.saved import TOKENIZER_FILE, Setup
 from pipeline.preparing.params import DataParams, LabelParams
 from pipeline.preparing.preparer import Preparer, summary_sizes, write_splits
 from pipeline.preparing.sources import open_parts
 from pipeline.preparing.splits import Splits
+from pipeline.stage.source import fetch_tokenizer
 from pipeline.stage.stage import PREPARED, REPORTS, SETUP_FILE, Stage, cores, run_stage
 
 
@@ -57,12 +58,14 @@ def preprocess(stage: Stage) -> None:
         summary_size=median_low(sizes[name] for name in trained),
         encoder_commit=commit,
         parts=trained if data.parts else {},
+        queries=splits.queries(),
     )
 
     with _replacing_outputs() as folder:
         preparer = Preparer(tokenizer, labels, sizes)
         write_splits(splits, preparer, folder, cores(stage.runtime))
-        write_text(folder / SETUP_FILE.with_name(TOKENIZER_FILE), tokenizer.definition)
+        if tokenizer:
+            write_text(folder / SETUP_FILE.with_name(TOKENIZER_FILE), tokenizer.definition)
         write_json(folder / SETUP_FILE, setup.model_dump())
     report = splits.report()
     write_json(REPORTS / "preprocess.json", report)

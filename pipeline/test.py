@@ -9,19 +9,19 @@ from extsum.common.errors import note
 from extsum.metrics.rouge import F1, to_line
 from extsum.metrics.tables import aligned, read_tsv, write_tsv
 from extsum.networks.saved import load_model
-from extsum.networks.scorer import Scorer
 from extsum.output.page import Chart, Shown, render
-from extsum.selection.select import Policy
+from extsum.scoring.saved import SavedModel
+from extsum.sets.saved import load_policy
 from extsum.summarizer.request import SelectParams
-from extsum.summarizer.summary import Summary
+from extsum.summarizer.summary import Judged, Summary
 from extsum.text.sentences import split
 from pipeline.evaluation import figures
-from pipeline.evaluation.judging import TRAITS, Judge, Outcome
+from pipeline.evaluation.judging import Judge, Outcome
 from pipeline.evaluation.params import TestParams
 from pipeline.stage.prepared import Example, read_split
 from pipeline.stage.processes import ProcessGroup, run_group
 from pipeline.stage.stage import BEST, PREPARED, REPORTS, RESULTS, Stage
-from pipeline.stage.validation import score_examples
+from pipeline.stage.validation import score_examples, scorer_of
 
 
 def _write_lines(path: Path, lines: Iterable[str]) -> None:
@@ -51,18 +51,17 @@ def _charts(positions: list[dict[str, float]]) -> list[Chart]:
     ]
 
 
-def _samples(
-    examples: list[Example], outcomes: list[Outcome], policy: Policy, language: str
-) -> Iterator[Shown]:
+def _samples(examples: list[Example], outcomes: list[Outcome]) -> Iterator[Shown]:
     order = sorted(range(len(outcomes)), key=lambda index: -outcomes[index].rouge["model"][0, F1])
     middle = len(order) // 2
     picks = {"Best": order[:2], "Median": order[middle : middle + 1], "Worst": order[-2:]}
     for index, rank in {i: rank for rank, indices in picks.items() for i in indices}.items():
         example, outcome = examples[index], outcomes[index]
-        text = split(example.sentences, language)
-        summary = Summary.of(text, outcome.logits, policy, outcome.tokens_cut)
+        text = split(example.sentences, example.language)
+        summary = Summary.of([Judged(text, outcome.scores, outcome.selection)])
         model, lead = outcome.rouge["model"][0, F1], outcome.rouge["lead"][0, F1]
         caption = f"ROUGE-1 {model:.1f}; the lead gets {lead:.1f}"
+        caption += f". Question: {example.query}" if example.query else ""
         yield Shown(f"{rank}: {example.id}", summary, caption, example.references)
 
 
@@ -76,11 +75,10 @@ def _tables(found: dict[str, Any]) -> dict[str, list[list[object]]]:
 
 def test(stage: Stage, group: ProcessGroup) -> None:
     params = stage.params(TestParams)
-    model, tuned = load_model(BEST)
-    policy, language = stage.params(SelectParams).policy(tuned), model.setup.language
-    examples = read_split(PREPARED, "test")
-    scorer = Scorer(model, group.hardware(params.precision), group.cache())
-    judge = Judge(policy, language, params.limited_recall)
+    saved, examples = SavedModel(BEST), read_split(PREPARED, "test")
+    model, policy = load_model(saved), stage.params(SelectParams).policy(load_policy(saved))
+    scorer = scorer_of(model, group.hardware(params.precision), group.cache())
+    judge = Judge(policy, params.limited_recall, any(example.query for example in examples))
     outcomes = list(score_examples(scorer, examples, group, judge))
     if not group.leader:
         return
@@ -94,13 +92,11 @@ def test(stage: Stage, group: ProcessGroup) -> None:
         about += f" The model's caps left {found['tokens_cut']:,} tokens unread."
     if unreferenced := sum(not example.references for example in examples):
         about += f" {unreferenced:,} have no reference, and score 0."
-    traits: list[list[object]] = [["", *(name.replace("_", " ") for name in TRAITS)]]
-    traits += [[name, *(own[t] for t in TRAITS)] for name, own in found["systems"].items()]
     with replacing(RESULTS / "test", folder=True) as folder:
         _write_summaries(folder, examples, outcomes)
         write_json(folder / "details.json", found)
-        samples = _samples(examples, outcomes, policy, language)
-        all_tables = tables | {"The summaries (the last three columns in %)": traits}
+        samples = _samples(examples, outcomes)
+        all_tables = tables | {"The summaries (after the lengths, in %)": figures.trait_rows(found)}
         page = render("Test report", about, samples, all_tables, _charts(positions))
         write_text(folder / "report.html", "".join(page))
     write_tsv(REPORTS / "positions.tsv", positions)

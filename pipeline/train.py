@@ -8,36 +8,30 @@ from typing import Any
 
 import torch
 
-from extsum.common.disk import digest, read_json, replacing, write_json
+from extsum.common.disk import digest, replacing, write_json
 from extsum.common.errors import UserError, note
 from extsum.metrics.tables import write_tsv
-from extsum.networks.network import Model
-from extsum.networks.saved import FROZEN_FILE, load_model, save_settings, save_weights
+from extsum.networks.light import LightModel
+from extsum.networks.network import EncoderModel
+from extsum.networks.saved import save_weights
+from extsum.networks.trainable import Trainable
 from extsum.scoring.params import ModelParams
-from extsum.scoring.source import TOKENIZER_FILE, Setup, is_extsum_model
-from extsum.scoring.tokenizer import Tokenizer
-from extsum.selection.select import Policy
-from pipeline.stage.prepared import read_split
+from extsum.scoring.saved import FROZEN_FILE
+from extsum.selection.policy import Policy
+from pipeline.stage.prepared import Example, read_split
 from pipeline.stage.processes import ProcessGroup, run_group
-from pipeline.stage.stage import CHECKPOINTS, PREPARED, REPORTS, SETUP_FILE, Stage, project_root
+from pipeline.stage.stage import CHECKPOINTS, PREPARED, REPORTS, Stage, project_root
+from pipeline.stage.validation import interleaved
 from pipeline.training.loop import Trainer
 from pipeline.training.params import CheckpointParams, TrainParams
-from pipeline.training.pretrained import pretrained_encoder, scratch_encoder
+from pipeline.training.starting import fit_shortlist, new_model, one_thread
 from pipeline.training.state import RUN_FILE, RunFolder
 
 
-def _new_model(params: ModelParams) -> Model:
-    setup = Setup(**read_json(PREPARED / SETUP_FILE))
-    tokenizer = Tokenizer(
-        (PREPARED / SETUP_FILE.with_name(TOKENIZER_FILE)).read_text(encoding="utf-8")
-    )
-    if not params.pretrained:
-        return Model(scratch_encoder(params, tokenizer.size), params, tokenizer, setup)
-    if is_extsum_model(params.encoder):
-        model, _ = load_model(Path(params.encoder), params)
-        model.setup = setup
-        return model
-    return Model(pretrained_encoder(params, setup.encoder_commit), params, tokenizer, setup)
+def _readable(model: Trainable, examples: list[Example]) -> list[Example]:
+    if isinstance(model, EncoderModel):
+        return [example for example in examples if example.size]
+    return [example for example in examples if example.has_words]
 
 
 def _record(trainer: Trainer) -> dict[str, Any]:
@@ -67,7 +61,7 @@ def _record(trainer: Trainer) -> dict[str, Any]:
 def _write_shared(trainer: Trainer) -> None:
     """What all checkpoints share. With it, each is a usable model as soon as it is kept."""
     folder = trainer.folder.checkpoints
-    save_settings(trainer.model, trainer.policy, folder)
+    trainer.model.save_settings(trainer.policy, folder)
     write_json(folder / RUN_FILE, _record(trainer))
     if not (folder / FROZEN_FILE).exists():
         with replacing(folder / FROZEN_FILE) as draft:
@@ -81,20 +75,19 @@ def _publish(trainer: Trainer) -> None:
     write_tsv(REPORTS / "curves" / "train.tsv", progress.curve)
     write_tsv(REPORTS / "curves" / "validation.tsv", progress.validations)
     report = {"steps": progress.step}
-    if model.params.has_caps and (
-        cut := sum(model.lay_out(e.tokens).cut for e in trainer.training)
-    ):
-        report["train_tokens_cut"] = cut
+    if isinstance(model, EncoderModel) and model.params.has_caps:
+        cut = sum(model.layout([example.passage])[0].cut for example in trainer.training)
+        report |= {"train_tokens_cut": cut} if cut else {}
     write_json(REPORTS / "train.json", report)
 
 
 def train(stage: Stage, group: ProcessGroup) -> None:
     model_params, params = stage.params(ModelParams), stage.params(TrainParams)
-    checkpoint, hardware = stage.params(CheckpointParams), group.hardware(params.precision)
-    training = [example for example in read_split(PREPARED, "train") if len(example.tokens.ids)]
-    validation = read_split(PREPARED, "validation")[: checkpoint.documents]
-    if not training or not any(len(example.tokens.ids) for example in validation):
-        raise UserError("model.encoder: its tokenizer finds no tokens in these documents")
+    checkpoint = stage.params(CheckpointParams)
+    training = [example for example in read_split(PREPARED, "train") if example.size]
+    validation = interleaved(read_split(PREPARED, "validation"))[: checkpoint.documents]
+    if not training or not any(example.size for example in validation):
+        raise UserError("model.encoder: it finds no tokens in these documents")
     # The digest is of nothing for a hub id, whose commit the prepared setup holds.
     folder = RunFolder(stage.fingerprint(digest(Path(model_params.encoder))))
 
@@ -102,12 +95,18 @@ def train(stage: Stage, group: ProcessGroup) -> None:
         RunFolder.sweep()
     with folder.held() if group.leader else nullcontext():
         torch.manual_seed(params.seed)
-        model = _new_model(model_params).to(hardware.device)
+        model = new_model(model_params, training)
+        is_light = isinstance(model, LightModel)
+        hardware = group.hardware("fp32" if is_light else params.precision)
+        model.to(hardware.device)
+        if isinstance(model, EncoderModel) and model_params.shortlist:
+            light = fit_shortlist(model, training, params.seed) if group.leader else None
+            model.light = group.from_leader(light)
         model.freeze(params.freeze)
         size = model.setup.summary_size if checkpoint.sentences == "auto" else checkpoint.sentences
         trainer = Trainer(
             model=model,
-            training=training,
+            training=_readable(model, training),
             validation=validation,
             params=params,
             checkpoint=checkpoint,
@@ -126,7 +125,8 @@ def train(stage: Stage, group: ProcessGroup) -> None:
                 f"{group.size} x {hardware.device.type}. Logs: {logs}"
             )
         try:
-            trainer.run(logs)
+            with one_thread() if is_light else nullcontext():
+                trainer.run(logs)
         except UserError as error:
             kept = f"\nThe checkpoints kept so far are in {folder.checkpoints}."
             raise UserError(f"{error}{kept if trainer.ranking.kept else ''}") from None

@@ -127,6 +127,7 @@ class Project:
             model__pretrained=False,
             model__scratch={"layers": 2, "width": 32, "heads": 2, "feed_forward": 64},
             model__window=64,
+            model__shortlist=None,
             model__head__width=16,
             model__head__feed_forward=32,
             train__batch_tokens=400,

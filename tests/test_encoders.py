@@ -8,6 +8,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 import transformers
+from extsum.networks.scorer import Scorer
+from extsum.scoring.source import Setup, fetch_tokenizer
 from support import defaults, paper
 
 from extsum import Summarizer
@@ -17,8 +19,6 @@ from extsum.networks.encoder import BertEncoder
 from extsum.networks.hardware import choose, has_int8
 from extsum.networks.network import Model, sentence_vectors
 from extsum.networks.saved import WEIGHTS_FILE, load_model, save_settings, save_weights
-from extsum.networks.scorer import Scorer
-from extsum.scoring.source import Setup, fetch_tokenizer
 from extsum.selection.select import Policy
 from pipeline.training.pretrained import adopt, pretrained_encoder
 

@@ -7,6 +7,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from extsum.networks.scorer import Scorer
 from rouge_score.rouge_scorer import RougeScorer
 from safetensors.torch import load_file, save_file
 from support import MARKER, files_of, paper, write_rows
@@ -15,7 +16,6 @@ from extsum.metrics.intervals import interval, mean
 from extsum.metrics.rouge import KINDS
 from extsum.networks.cache import Cache
 from extsum.networks.hardware import cpu_has
-from extsum.networks.scorer import Scorer
 from pipeline.stage.prepared import read_split
 
 

@@ -9,6 +9,7 @@ from string import ascii_lowercase
 
 import numpy as np
 import pytest
+from extsum.sets.ngrams import GAP, Grams, count_habits
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import WORDS, Project, sentence, write_rows
@@ -16,7 +17,6 @@ from support import WORDS, Project, sentence, write_rows
 from extsum import Summarizer
 from extsum.common.errors import UserError
 from extsum.selection.select import Policy, select, trigrams
-from extsum.sets.ngrams import GAP, Grams, count_habits
 from extsum.sets.scorer import Pool, SetScorer, best_set
 from extsum.text.words import count_words, words
 

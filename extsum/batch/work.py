@@ -29,7 +29,7 @@ class ModelChoice:
         return self.folder is not None and self.device != "cpu" and self.precision != "int8"
 
     def load(self) -> Summarizer:
-        summarizer = Summarizer.load(self.folder, self.device, self.precision)  # type: ignore[arg-type]
+        summarizer = Summarizer.load(self.folder, self.device, self.precision)
         if "torch" in sys.modules:
             from extsum.networks.hardware import keep_freed_memory
 

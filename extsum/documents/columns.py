@@ -13,7 +13,8 @@ from pydantic import Field
 
 from extsum.common.errors import UserError
 from extsum.common.settings import Added, Name, Section
-from extsum.documents.document import Document
+from extsum.documents.document import Document, joined
+from extsum.documents.marks import marked_spans
 from extsum.text.language import language_code
 from extsum.text.sentences import Text
 from extsum.text.words import count_words
@@ -22,14 +23,16 @@ Roles = dict[str, list[str]]  # the names of the columns that serve each role
 
 # Under these names a list holds several references; under others, one reference's sentences.
 _SEVERAL = ("summaries", "references")
-_NAMES = {
+_NAMED_ONLY = ("query", "labels", "answer")
+_NAMES: dict[str, tuple[str, ...]] = {
     "text": ("text", "article", "document", "src", "src_txt"),
     "summary": ("summary", "highlights", "abstract", "tgt", "tgt_txt", *_SEVERAL),
     "id": ("id",),
     "split": ("split",),
     "language": ("language",),
+    **dict.fromkeys(_NAMED_ONLY, ()),
 }
-_TRAINING_ONLY = ("summary", "split")
+_TRAINING_ONLY = ("summary", "split", "labels", "answer")
 _NAME_CHARACTERS = 120  # a file name, an address or a title is shorter, and a document longer
 _STRING = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 _PRINTED_LIST = re.compile(rf"\[(?:[\s,\[\]]*+{_STRING})*+[\s,\[\]]*\]")
@@ -41,6 +44,9 @@ class Columns(Section):
     id: Name | None = None
     split: Name | None = None
     language: Annotated[Name | None, Added(3, before=None)] = None
+    query: Annotated[Name | None, Added(3, before=None)] = None
+    labels: Annotated[Name | None, Added(3, before=None)] = None
+    answer: Annotated[Name | None, Added(3, before=None)] = None
 
 
 def _plain(name: object) -> str:
@@ -60,6 +66,7 @@ class Wanted:
 
     columns: Columns
     training: bool
+    in_mix: bool = False  # a part of a mix need not have the columns that only some corpora do
 
     @classmethod
     def unlabelled(cls, text: str | None = None, id: str | None = None, **more: Any) -> "Wanted":
@@ -81,12 +88,20 @@ class Wanted:
             return f"data.columns.{role}"
         return f"--{role}-column (summarize.{role}_column in params.yaml)"
 
+    def _is_required(self, role: str) -> bool:
+        if self._given(role):
+            return not (self.in_mix and role in _NAMED_ONLY)
+        # Marked sentences or an answer can stand in for a written reference.
+        return role == "text" or (
+            role == "summary" and not (self._given("labels") or self._given("answer"))
+        )
+
     def _find(self, role: str, names: list[str], where: str) -> list[str]:
         found = []
         given = self._given(role)
         for sought in [[_plain(name)] for name in given] or [list(_NAMES[role])]:
             matches = [name for name in names if _plain(name) in sought]
-            if len(matches) > 1 or (not matches and (given or role in ("text", "summary"))):
+            if len(matches) > 1 or (not matches and self._is_required(role)):
                 problem = "several columns could be" if matches else "no column for"
                 raise UserError(
                     f"{where}: {problem} the {role} (looked for {', '.join(sought)}). "
@@ -130,13 +145,21 @@ class Wanted:
             parts = cell if several else [cell]
             references += [_text(part, name, where) for part in parts if not is_blank(part)]
         (name,) = roles["text"]
+        text, answer = _text(_unprinted(row[name]), name, where), single(row, roles, "answer")
+        marks = _marks(row, roles, text, where)
+        if not references and (marks or answer):
+            whole = joined(text)
+            references = [[whole[start:end] for start, end in marks] or [answer or ""]]
         return Document(
             single(row, roles, "id") or id,
-            _text(_unprinted(row[name]), name, where),
+            text,
             where,
             references,
             split=single(row, roles, "split"),
             language=self._language(single(row, roles, "language"), where),
+            query=single(row, roles, "query"),
+            answer=answer,
+            marks=marks,
             cells=row,
             id_column=next(iter(roles["id"]), None),
             text_column=name,
@@ -161,6 +184,15 @@ def single(row: dict[str, Any], roles: Roles, role: str) -> str | None:
     """The cell of a role that takes one value, as text."""
     cells = [row[name] for name in roles.get(role, []) if not is_blank(row.get(name))]
     return str(cells[0]) if cells else None
+
+
+def _marks(row: dict[str, Any], roles: Roles, text: Text, where: str) -> list[tuple[int, int]]:
+    for name in roles.get("labels", []):
+        try:
+            return [] if is_blank(row[name]) else marked_spans(_unprinted(row[name]), text)
+        except UserError as error:
+            raise UserError(f"{where}: '{name}': {error}") from None
+    return []
 
 
 def _unprinted(cell: Any) -> Any:

@@ -22,6 +22,9 @@ class Document:
     id_column: str | None = None  # the keys in `cells` of its id and its text
     text_column: str | None = None
     language: str | None = None  # an ISO 639 code, where its row gives one
+    query: str | None = None  # the question that its summary is to answer
+    answer: str | None = None  # that question's short answer
+    marks: list[tuple[int, int]] = field(default_factory=list)  # what people marked in the text
 
     def __post_init__(self) -> None:
         for text in (self.id, self.text, *self.references):

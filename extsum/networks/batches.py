@@ -9,7 +9,7 @@ from torch import Tensor
 
 from extsum.common.chunks import by_budget
 from extsum.networks.attention import Spans
-from extsum.scoring.features import features
+from extsum.scoring.features import features, prior_logits
 from extsum.scoring.windows import Windowed
 
 # Attention is quadratic, so the head takes a longer document in equal parts.
@@ -44,6 +44,7 @@ class HeadInputs:
     documents: Spans  # how many sentences each document has
     positions: Tensor  # (sentences,), from 0 in each document
     features: Tensor  # (sentences, FEATURES)
+    prior: Tensor  # (sentences,): the shortlist's logits, or zeros
 
 
 def to_device(array: np.ndarray, device: torch.device) -> Tensor:
@@ -105,4 +106,5 @@ def head_inputs(documents: Sequence[Windowed], device: torch.device) -> HeadInpu
         Spans(parts, device),
         to_device(np.concatenate([np.arange(len(d.read)) for d in documents]), device),
         to_device(np.concatenate(list(map(features, documents))), device),
+        to_device(np.concatenate(list(map(prior_logits, documents))), device),
     )

@@ -11,8 +11,8 @@ from extsum.common.settings import Section
 from extsum.networks.attention import attend
 from extsum.networks.batches import EncoderBatch
 from extsum.networks.dense import Dense
+from extsum.scoring.hub import quiet_transformers
 from extsum.scoring.params import ModelParams
-from extsum.scoring.source import quiet_transformers
 
 
 class BertShape(Section):

@@ -51,10 +51,6 @@ class Hardware:
 
 
 def choose(device: str, precision: str, pass_tokens: int | str = "auto") -> Hardware:
-    if device not in ("auto", "cpu", "cuda"):
-        raise UserError(f"the device must be auto, cpu or cuda, not {device!r}")
-    if precision not in ("auto", "int8", *_DTYPES):
-        raise UserError(f"the precision must be auto, bf16, fp16, fp32 or int8, not {precision!r}")
     if device == "auto":
         device = "cuda" if precision != "int8" and torch.cuda.is_available() else "cpu"
     if device == "cuda" and not torch.cuda.is_available():

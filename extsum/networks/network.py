@@ -1,19 +1,26 @@
 """The model: an encoder, the pooling of its tokens into sentences, and a head."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
+from extsum.common.disk import replacing, write_text
 from extsum.common.errors import UserError
 from extsum.networks.batches import HeadInputs, Tokenized, pack
 from extsum.networks.encoder import BertEncoder, Encoder
 from extsum.networks.hardware import Hardware
 from extsum.networks.heads import Head
+from extsum.networks.trainable import Trainable
+from extsum.scoring.encoded import Layout
+from extsum.scoring.light.scorer import LightScorer
 from extsum.scoring.params import ModelParams
-from extsum.scoring.source import Setup
-from extsum.scoring.tokenizer import Tokenizer, Tokens
-from extsum.scoring.windows import Windowed, lay_out
+from extsum.scoring.saved import SHORTLIST_FILE, TOKENIZER_FILE, Setup, save_vocabulary
+from extsum.scoring.tensor_files import save_arrays
+from extsum.scoring.tokenizer import Tokenizer
+from extsum.scoring.windows import Windowed
 
 # Past this many tokens of one batch, activations are recomputed rather than kept, so that a
 # very long document does not take all the memory there is.
@@ -33,23 +40,30 @@ def sentence_vectors(
     return (sums / source.pooled).to(dtype)
 
 
-class Model(nn.Module):
+class EncoderModel(Trainable):
     def __init__(
-        self, encoder: Encoder, params: ModelParams, tokenizer: Tokenizer, setup: Setup
+        self,
+        encoder: Encoder,
+        params: ModelParams,
+        tokenizer: Tokenizer,
+        setup: Setup,
+        light: LightScorer | None = None,
     ) -> None:
-        super().__init__()
+        """`light` makes the shortlist, where `params` asks for one."""
+        super().__init__(params, setup)
         if params.window > encoder.max_positions:
             raise UserError(
                 f"model.window must be at most {encoder.max_positions} for this encoder"
             )
         if params.pooling == "cls" and not tokenizer.prefix:
             raise UserError("model.pooling must be mean: this encoder has no [CLS] token")
-        self.params, self.tokenizer, self.setup = params, tokenizer, setup
+        self.tokenizer, self.light = tokenizer, light if params.shortlist else None
         self.encoder = encoder
-        self.head = Head(encoder.width, params.head)
+        self.head = Head(encoder.width, params.head, corrects=bool(params.shortlist))
 
-    def lay_out(self, tokens: Tokens) -> Windowed:
-        return lay_out(tokens, self.params, self.tokenizer)
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.params, self.tokenizer, self.setup.summary_size, self.light)
 
     def pack(self, documents: Sequence[Windowed], hardware: Hardware) -> Tokenized:
         # oneDNN compiles a kernel for every new shape. A few filler tokens keep the shapes few,
@@ -77,9 +91,10 @@ class Model(nn.Module):
         self.encoder.requires_grad_(False)
         layers[count:].requires_grad_(True)
 
-    def weights(self, trainable: bool | None = None) -> dict[str, Tensor]:
-        return {
-            name: parameter.detach()
-            for name, parameter in self.named_parameters()
-            if trainable in (None, parameter.requires_grad)
-        }
+    def save_parts(self, folder: Path) -> dict[str, Any]:
+        write_text(folder / TOKENIZER_FILE, self.tokenizer.definition)
+        if self.light:
+            save_vocabulary(self.light.vocabulary, folder)
+            with replacing(folder / SHORTLIST_FILE) as draft:
+                save_arrays(self.light.weights, draft)
+        return self.encoder.describe()

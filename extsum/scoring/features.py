@@ -65,3 +65,10 @@ def features(document: Windowed) -> np.ndarray:
         *_overlap(document),
     ]
     return np.stack(columns, 1, dtype=np.float32)
+
+
+def prior_logits(document: Windowed) -> np.ndarray:
+    """(sentences read,): what the head's output is added to."""
+    if document.prior is None:
+        return np.zeros(len(document.read), np.float32)
+    return document.prior.logits[document.read]

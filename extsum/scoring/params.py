@@ -5,6 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from extsum.common.settings import (
+    Added,
+    Auto,
     Count,
     Name,
     Probability,
@@ -48,6 +50,7 @@ class ModelParams(Section):
     revision: Name | None = None
     pretrained: bool = True
     scratch: Shape = Shape()
+    shortlist: Annotated[Count | Auto | None, Added(3, before=None)] = "auto"
     markers: bool = False
     segments: bool = False
     pooling: Literal["mean", "cls"] = "mean"

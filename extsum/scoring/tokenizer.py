@@ -2,24 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import chain, islice
+from pathlib import Path
 
 import numpy as np
 import tokenizers
 
 from extsum.common.chunks import by_budget
+from extsum.scoring.passage import Tokens
+from extsum.scoring.saved import TOKENIZER_FILE, opening
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-@dataclass(frozen=True)
-class Tokens:
-    """A document's sentences, with no special tokens yet."""
-
-    ids: np.ndarray  # (tokens,): all sentences, end to end
-    lengths: np.ndarray  # (sentences,): tokens in each
-    words: np.ndarray  # (sentences,): space-separated words in each
 
 
 class Tokenizer:
@@ -53,7 +46,7 @@ class Tokenizer:
         for sentence in chain.from_iterable(documents):
             parts = (sentence if sentence.isascii() else _SURROGATE.sub(" ", sentence)).split()
             # The leading space gives byte-level tokenizers the tokens of running text.
-            texts.append(" " + " ".join(parts))
+            texts.append(" " + " ".join(parts) if parts else "")
             words.append(len(parts))
         # In runs, because an encoding takes far more memory than its ids.
         rows = chain.from_iterable(map(self._ids, by_budget(texts, len, 500_000)))
@@ -67,3 +60,8 @@ class Tokenizer:
             encoded.append(Tokens(ids, np.fromiter(map(len, sentences), np.int32), counts[span]))
             start = span.stop
         return encoded
+
+
+def load_tokenizer(folder: Path) -> Tokenizer:
+    with opening(folder / TOKENIZER_FILE) as path:
+        return Tokenizer(path.read_text(encoding="utf-8"))

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from extsum.scoring.params import ModelParams
-from extsum.scoring.tokenizer import Tokenizer, Tokens
+from extsum.scoring.passage import Scores, Tokens
+from extsum.scoring.tokenizer import Tokenizer
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Windowed:
     read: np.ndarray  # (sentences read,): the index of each sentence that gets a score
     tokens: Tokens  # the whole document, read or not
     cut: int  # tokens of text that the model's caps left unread
+    prior: Scores | None = None  # the shortlist's, which the head corrects
 
 
 def _eligible(tokens: Tokens, params: ModelParams) -> list[int]:
@@ -26,11 +28,6 @@ def _eligible(tokens: Tokens, params: ModelParams) -> list[int]:
     # A document of short sentences alone still gets a summary.
     kept = long_enough if long_enough.any() else present
     return np.flatnonzero(kept)[: params.max_sentences].tolist()
-
-
-def cost(tokens: Tokens, params: ModelParams) -> int:
-    """About how many tokens the encoder reads, without laying the document out."""
-    return min(len(tokens.ids), params.max_tokens or sys.maxsize)
 
 
 def lay_out(tokens: Tokens, params: ModelParams, tokenizer: Tokenizer) -> Windowed:
@@ -86,4 +83,33 @@ def _assemble(
         read=np.fromiter(places, np.int64),
         tokens=tokens,
         cut=len(tokens.ids) - taken,
+    )
+
+
+def lay_out_pairs(
+    tokens: Tokens, query: np.ndarray, params: ModelParams, tokenizer: Tokenizer
+) -> Windowed:
+    """A window for each sentence, after the question, as a cross-encoder reads them."""
+    prefix, suffix = np.array(tokenizer.prefix, np.int32), np.array(tokenizer.suffix, np.int32)
+    asked = np.concatenate([prefix, query[: params.window // 2], suffix])
+    room = min(params.window - len(asked) - len(suffix), params.max_sentence_tokens or sys.maxsize)
+    starts = np.cumsum(tokens.lengths) - tokens.lengths
+    read = np.array(_eligible(tokens, params), np.int64)
+    sizes = np.minimum(tokens.lengths[read], room)
+    parts = [asked[:0]]
+    for start, size in zip(starts[read], sizes, strict=True):
+        parts += [asked, tokens.ids[start : start + size], suffix]
+    windows = sizes + len(asked) + len(suffix)
+    owners = np.arange(len(read), dtype=np.int32).repeat(windows)
+    positions = np.arange(len(owners)) - (np.cumsum(windows) - windows).repeat(windows)
+    in_sentence = positions >= len(asked)
+    pooled = positions < len(prefix) if params.pooling == "cls" else in_sentence
+    return Windowed(
+        ids=np.concatenate(parts),
+        segments=in_sentence.astype(np.int32),
+        owners=np.where(pooled, owners, -1).astype(np.int32),
+        windows=windows.tolist(),
+        read=read,
+        tokens=tokens,
+        cut=len(tokens.ids) - int(sizes.sum()),
     )

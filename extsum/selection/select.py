@@ -1,39 +1,25 @@
-"""Choosing a summary from scored sentences."""
+"""Choosing a summary from scored sentences. Every interface comes through `select`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cache
-from typing import Literal
+import heapq
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from extsum.sets.scorer import Pool, SetScorer, best_set
-from extsum.text.words import count_words, is_markup, is_unspaced, words
+from extsum.scoring.passage import Passage, Scores, probabilities
+from extsum.selection.constraints import Constraints
+from extsum.selection.policy import Policy
+from extsum.selection.reading import Reading
+from extsum.selection.repeats import Repeats, shared_trigrams
+from extsum.text.sentences import one_line
+from extsum.text.words import count_words
 
-Unit = Literal["sentences", "words", "ratio"]
 _POOL_SHARE, _MAX_POOL = 8, 256
-_FRAGMENT_WORDS = 5
 _MAX_POOLED_WORDS = 400  # bounds memory where a list of sentences holds a whole text as one
-
-
-@dataclass(frozen=True)
-class Policy:
-    unit: Unit
-    length: float
-    block_trigrams: bool
-    sets: SetScorer | None = None  # without it, sentences are taken by score alone
-    varying: bool = False  # with `sets`, the best set is the summary, whatever `length` is
-
-    def by_score(self) -> "Policy":
-        return replace(self, sets=None, varying=False)
-
-    def __str__(self) -> str:
-        size = f"{self.length:g} {self.unit.removesuffix('s' * (self.length == 1))}"
-        if self.unit == "ratio":
-            size = f"{100 * self.length:g}% of the sentences"
-        if self.sets:
-            size = "the best set of sentences" if self.varying else f"{size}, chosen as a set"
-        return f"{size}, trigram blocking {'on' if self.block_trigrams else 'off'}"
+_WORDS_A_TOKEN = 0.75
+# Past this share of a budget, what little room is left would only take in a weak short sentence.
+_FULL_ENOUGH = 0.85
 
 
 @dataclass(frozen=True)
@@ -46,81 +32,151 @@ class Selection:
         return sorted(self.ranked)
 
 
-def trigrams(sentence: str) -> set[tuple[str, ...]]:
-    """Runs of three words. A shorter sentence is one run, so that it blocks its own copies."""
-    found = words(sentence)
-    if sentence.isascii() or not any(map(is_unspaced, found)):
-        return set(zip(found, found[1:], found[2:], strict=False)) or {tuple(found)}
-    # Three characters are often one word, so in unspaced scripts two count as a word.
-    halves = [1 if is_unspaced(word) else 2 for word in found]
-    runs = set()
-    for start in range(len(found)):
-        for end in range(start + 3, min(start + 6, len(found)) + 1):
-            if sum(halves[start:end]) >= 6:
-                runs.add(tuple(found[start:end]))
+def ranking(passage: Passage, logits: np.ndarray) -> list[int]:
+    """The prose that was read, by falling score, with a tie going to the earlier."""
+    read = logits == logits  # NaN marks a sentence that was not
+    prose = read & passage.selectable
+    order = (-logits).argsort(kind="stable")
+    return order[(prose if prose.any() else read).take(order)].tolist()
+
+
+def pool_of(reading: Reading, order: list[int], least: int) -> list[int]:
+    """The sentences that a set may be drawn from: the best, and those that they need."""
+    lengths = reading.passage.ngrams.lengths
+    members: dict[int, None] = {}
+    for index in order[: max(least, min(len(order) // _POOL_SHARE, _MAX_POOL))]:
+        unit = reading.with_context(index)
+        if not any(
+            reading.is_fragment(i) or reading.is_filler(i) or lengths[i] >= _MAX_POOLED_WORDS
+            for i in unit
+        ):
+            members |= dict.fromkeys(unit)
+    return list(members)
+
+
+class _Summary:
+    """A summary as it is filled."""
+
+    def __init__(self, passage: Passage, scores: Scores, policy: Policy) -> None:
+        self.passage, self.scores, self.policy = passage, scores, policy
+        self.order = ranking(passage, scores.logits)
+        self.reading = Reading(passage, self.order, policy.reader_rules)
+        self.repeats = Repeats(passage)
+        self.budget = policy.length + (policy.unit == "tokens")  # the last line has no break
+        if policy.unit == "ratio":
+            self.budget = max(1, int(policy.length * len(self.order) + 0.5))
+        self.taken: dict[int, None] = {}
+        self.blocked: dict[int, None] = {}
+        self.used = 0
+
+    def size(self, index: int) -> int:
+        sentence = self.passage.sentences[index]
+        if self.policy.count_tokens:
+            return self.policy.count_tokens(one_line(sentence)) + 1  # and its line break
+        return count_words(sentence) if self.policy.unit == "words" else 1
+
+    def fits(self, indices: list[int]) -> bool:
+        return self.used + sum(map(self.size, indices)) <= self.budget
+
+    def best_set(self) -> list[int]:
+        policy, ngrams = self.policy, self.passage.ngrams
+        if policy.sets is None or not len(ngrams.stems):
+            return []
+        asked = None
+        if not policy.varying:
+            asked = self.budget * {"words": 1, "tokens": _WORDS_A_TOKEN}.get(policy.unit, 0)
+            asked = asked or self.budget * max(1, ngrams.lengths.take(self.order[:8]).mean())
+        reference_words = policy.sets.reference_words(len(ngrams.stems), asked)
+        pool = pool_of(self.reading, self.order, policy.sets.pool_size(reference_words))
+        if not pool:
+            return []
+        members, numbers = np.array(pool), {index: number for number, index in enumerate(pool)}
+        conflicts = np.eye(len(pool), dtype=bool)
+        if policy.block_trigrams:
+            conflicts |= shared_trigrams(self.passage, members)
+        constraints = Constraints(
+            members=members,
+            sizes=np.array(list(map(self.size, pool))),
+            budget=math.inf if policy.varying else self.budget,
+            conflicts=conflicts,
+            needs=np.array([numbers.get(i - 1, -1) if self.reading.leans(i) else -1 for i in pool]),
+        )
+        return policy.sets.choose(self.passage, self.scores, constraints, reference_words)
+
+    def is_repeat(self, index: int, strict: bool) -> bool:
+        if not self.taken:
+            return False
+        if strict and self.policy.block_trigrams and self.repeats.shares_trigram(index):
+            return True
+        return self.policy.reader_rules and self.repeats.says_the_same(index)
+
+    def take(self, index: int) -> None:
+        self.taken[index] = None
+        self.blocked.pop(index, None)
+        self.used += self.size(index)
+        self.repeats.add(index)
+
+    def fill(self, strict: bool) -> bool:
+        """Take what fits, best first, and say whether there is room for more.
+
+        Unless `strict`, filler may come in, and a sentence that merely shares a trigram.
+        """
+        worths = probabilities(self.scores.logits).tolist()
+        queue = [(-worths[index], rank, index) for rank, index in enumerate(self.order)]
+        while queue and self.used < self.budget:
+            priority, rank, index = heapq.heappop(queue)
+            unit = [] if index in self.taken else self.reading.with_context(index, self.taken)
+            if not unit or (strict and any(map(self.reading.is_filler, unit))):
+                continue
+            # A sentence that brings others along is worth what they are worth on average.
+            worth = sum(worths[i] for i in unit) / len(unit)
+            if self.passage.query is not None:  # but an answer that lacks context beats none
+                worth, unit = worths[index], unit if self.fits(unit) else [index]
+            if worth < -priority:
+                heapq.heappush(queue, (-worth, rank, index))
+            elif any(self.is_repeat(i, strict) for i in unit):
+                self.blocked[index] = None
+            elif self.fits(unit):
+                for i in unit:
+                    self.take(i)
+            elif self.policy.unit in ("words", "tokens") and self.used > _FULL_ENOUGH * self.budget:
+                return False
+        return self.used < self.budget
+
+    def trim(self, count_tokens: Callable[[str], int]) -> None:
+        """Lines may take more tokens together than apart. Nothing needs the one taken last."""
+        lines = {index: one_line(self.passage.sentences[index]) for index in self.taken}
+        while self.taken:
+            if (
+                count_tokens("\n".join(map(lines.__getitem__, sorted(self.taken))))
+                <= self.policy.length
+            ):
                 break
-    return runs or {tuple(found)}
+            self.taken.popitem()
 
 
-def ranking(sentences: Sequence[str], scores: np.ndarray) -> list[int]:
-    """By falling score, with a tie going to the earlier. NaN marks a sentence that was not read.
+def select(passage: Passage, scores: Scores, policy: Policy) -> Selection:
+    """Take the best set that fits the length, then fill it up by score."""
+    if policy.sets and policy.sets.for_queries != (passage.query is not None):
+        policy = policy.by_score()
+    summary = _Summary(passage, scores, policy)
+    order, best = summary.order, summary.best_set()
+    for index in best:
+        has_context = not summary.reading.leans(index) or index - 1 in summary.taken
+        if has_context and not summary.is_repeat(index, strict=False):
+            summary.take(index)
+    if policy.varying:
+        summary.budget = summary.used or 1
+    if summary.used < summary.budget and summary.fill(strict=True) and policy.reader_rules:
+        summary.fill(strict=False)
 
-    Headings and rules are passed over, unless there is nothing else.
-    """
-    order = np.argsort(-scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))].tolist()
-    return [index for index in order if not is_markup(sentences[index])] or order
-
-
-def pool_of(sentences: Sequence[str], order: list[int], least: int) -> list[int]:
-    """The sentences that a set may be drawn from."""
-    size = max(least, min(len(order) // _POOL_SHARE, _MAX_POOL))
-    lengths = np.array([len(words(sentence)) for sentence in sentences])
-    # A fragment's few words would pay their way in ROUGE and tell a reader nothing, unless short
-    # sentences are how the document is written.
-    terse = 2 * lengths[lengths <= _FRAGMENT_WORDS].sum() >= lengths.sum()
-    fewest = 1 if terse else _FRAGMENT_WORDS + 1
-    return [index for index in order[:size] if fewest <= lengths[index] < _MAX_POOLED_WORDS]
-
-
-def select(sentences: Sequence[str], scores: np.ndarray, policy: Policy) -> Selection:
-    """Take the best set that fits the length, then fill it up by score. At least one is taken."""
-    budget = policy.length
-    if policy.unit == "ratio":
-        budget = max(1, int(policy.length * len(sentences) + 0.5))
-
-    @cache
-    def runs(index: int) -> set[tuple[str, ...]]:
-        return trigrams(sentences[index]) if policy.block_trigrams else set()
-
-    @cache
-    def size(index: int) -> int:
-        return count_words(sentences[index]) if policy.unit == "words" else 1
-
-    order = ranking(sentences, scores)
-    ranked: list[int] = []
-    if policy.sets and (members := pool_of(sentences, order, int(policy.sets.pool))):
-
-        def allowed(taken: list[int], index: int) -> bool:
-            fits = policy.varying or sum(map(size, [*taken, index])) <= budget
-            return fits and all(runs(index).isdisjoint(runs(other)) for other in taken)
-
-        pool = Pool(sentences, scores, members, policy.sets.habits)
-        ranked = best_set(pool, policy.sets, allowed)
-        budget = max(1, len(ranked)) if policy.varying else budget
-
-    blocked: list[int] = []
-    seen = set().union(*map(runs, ranked))
-    used, waiting = sum(map(size, ranked)), set(ranked)
-    for index in order:
-        if index in waiting:
-            waiting.remove(index)
-        elif used >= budget and not waiting:
-            break
-        elif not seen.isdisjoint(runs(index)):
-            blocked.append(index)
-        elif used < budget:
-            used += size(index)
-            if used <= budget or not ranked:
-                ranked.append(index)
-                seen |= runs(index)
-    return Selection(ranked, blocked)
+    if order and not summary.taken:  # a sentence that breaks a rule beats none
+        summary.take(next((index for index in order if summary.fits([index])), order[0]))
+    if policy.count_tokens:
+        summary.trim(policy.count_tokens)
+    if best and policy.block_trigrams:
+        passed_over = order[: max(map(order.index, summary.taken), default=0)]
+        summary.blocked |= dict.fromkeys(
+            i for i in passed_over if i not in summary.taken and summary.repeats.shares_trigram(i)
+        )
+    return Selection(list(summary.taken), list(summary.blocked))

@@ -33,6 +33,16 @@ def words(text: str) -> list[str]:
     return _WORD.findall(unicodedata.normalize("NFKC", text).lower())
 
 
+OTHER, LETTER, UNSPACED_LETTER, MARK = range(1, 5)
+
+
+def character_class(character: str) -> int:
+    """The part that a character plays in `words`."""
+    if _WORD.match(character):
+        return UNSPACED_LETTER if is_unspaced(character) else LETTER
+    return MARK if _WORD.fullmatch(f"a{character}") else OTHER
+
+
 def count_words(text: str) -> int:
     """Words as a person counts them: "don't" is one, and a lone dash is none."""
     return len(_COUNTED.findall(text))

@@ -7,7 +7,7 @@ import numpy as np
 
 from extsum.metrics.intervals import interval, mean
 from extsum.metrics.rouge import F1, KINDS, MEASURES, RECALL, by_kind
-from pipeline.evaluation.judging import TRAITS, Outcome
+from pipeline.evaluation.judging import Outcome
 
 SCORE_HEADER: list[object] = ["", "ROUGE-1", "ROUGE-2", "ROUGE-Lsum", "words"]
 _POSITION_BINS = 10
@@ -28,12 +28,14 @@ def details(outcomes: Sequence[Outcome]) -> dict[str, Any]:
             kind: _rounded(MEASURES, row) | {"f1_interval": pair.round(2).tolist()}
             for kind, row, pair in zip(KINDS, means, bounds, strict=True)
         }
-        traits = np.array([outcome.traits[name] for outcome in outcomes])
-        figures[name] |= _rounded(TRAITS, mean(traits, sets))
+        for trait in dict.fromkeys(trait for o in outcomes for trait in o.traits[name]):
+            having = [outcome for outcome in outcomes if trait in outcome.traits[name]]
+            values = np.array([outcome.traits[name][trait] for outcome in having])
+            figures[name][trait] = round(float(mean(values, [o.test_set for o in having])), 2)
     found = {
         "documents": len(outcomes),
-        "tokens_cut": sum(outcome.tokens_cut for outcome in outcomes),
-        "documents_cut": sum(outcome.tokens_cut > 0 for outcome in outcomes),
+        "tokens_cut": sum(outcome.scores.tokens_cut for outcome in outcomes),
+        "documents_cut": sum(outcome.scores.tokens_cut > 0 for outcome in outcomes),
         "systems": figures,
     }
     if outcomes[0].limited_rouge:
@@ -60,6 +62,11 @@ def headline(found: dict[str, Any]) -> dict[str, Any]:
     report: dict[str, Any] = {
         name: f1(found["systems"][name]) for name in ("model", "lead", "oracle")
     }
+    for name in ("model", "bm25") if "bm25" in found["systems"] else ():
+        system = found["systems"][name]
+        report[name] = f1(system) | {
+            k: system[k] for k in ("answer_kept", "marked_recall") if k in system
+        }
     if "sets" in found:
         report["sets"] = {name: f1(own["systems"]["model"]) for name, own in found["sets"].items()}
     optional = ("limited_recall", "tokens_cut", "documents_cut")
@@ -80,11 +87,19 @@ def score_rows(found: dict[str, Any]) -> list[list[object]]:
     return rows
 
 
+def trait_rows(found: dict[str, Any]) -> list[list[object]]:
+    names = [name for name in found["systems"]["model"] if name not in KINDS]
+    rows = [[system, *map(own.get, names)] for system, own in found["systems"].items()]
+    return [["", *(name.replace("_", " ") for name in names)], *rows]
+
+
 def positions(outcomes: Sequence[Outcome]) -> list[dict[str, float]]:
     """The share of chosen sentences that lie in each tenth of their document."""
     shares = {}
     for name in ("model", "oracle"):
-        bins = [i * _POSITION_BINS // len(o.logits) for o in outcomes for i in o.chosen[name]]
+        bins = [
+            i * _POSITION_BINS // len(o.scores.logits) for o in outcomes for i in o.chosen[name]
+        ]
         counts = np.bincount(np.array(bins, int), minlength=_POSITION_BINS)
         shares[name] = (100 * counts / max(1, len(bins))).round(2).tolist()
     return [

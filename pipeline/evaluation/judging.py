@@ -1,6 +1,5 @@
 """How the model and the baselines do on one test document."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -8,99 +7,105 @@ import numpy as np
 
 from extsum.documents.document import text_hash
 from extsum.metrics.rouge import rouge, to_line
-from extsum.scoring.windows import Windowed
-from extsum.selection.select import Policy, select, trigrams
+from extsum.scoring.light.query import bm25
+from extsum.scoring.passage import Passage, Scores
+from extsum.selection.policy import Policy
+from extsum.selection.select import Selection, select
 from extsum.text.words import count_words, first_words
+from pipeline.evaluation.traits import traits
 from pipeline.stage.prepared import Example
 
 LEAD = Policy("sentences", 3, block_trigrams=False)
-TRAITS = ("sentences", "words", "repeated_trigrams", "oracle_precision", "oracle_recall")
 
 
 @dataclass(frozen=True)
 class Outcome:
     key: str  # a hash of the document and its references, which pairs it between runs
     test_set: str
-    logits: np.ndarray
+    scores: Scores
+    selection: Selection  # the model's
     chosen: dict[str, list[int]]  # by system
     rouge: dict[str, np.ndarray]
-    traits: dict[str, list[float]]
+    traits: dict[str, dict[str, float]]
     candidate: str  # as a line of the file
     limited_candidate: str
     limited_rouge: dict[str, np.ndarray]
-    tokens_cut: int
 
 
-def _traits(summary: list[str], chosen: list[int], oracle: list[int]) -> list[float]:
-    runs = list(map(trigrams, summary))
-    repeated = 1 - len(set().union(*runs)) / sum(map(len, runs)) if runs else 0
-    shared = len(set(chosen) & set(oracle))
-    shares = (repeated, shared / max(1, len(chosen)), shared / max(1, len(oracle)))
-    return [len(summary), sum(map(count_words, summary)), *(100 * share for share in shares)]
-
-
-def to_length(sentences: Sequence[str], scores: np.ndarray, block: bool, words: int) -> list[str]:
+def to_length(passage: Passage, scores: Scores, block: bool, words: int) -> list[str]:
     """BertSum's limited-length mode: the best sentences, best first, cut at a word count."""
     summary = []
-    for index in select(sentences, scores, Policy("sentences", words, block)).ranked:
+    for index in select(passage, scores, Policy("sentences", words, block)).ranked:
         if words <= 0:
             break
-        summary.append(first_words(sentences[index], words))
-        words -= count_words(sentences[index])
+        summary.append(first_words(passage.sentences[index], words))
+        words -= count_words(passage.sentences[index])
     return summary
+
+
+def _nearest_in_words(
+    passage: Passage, scores: Scores, policy: Policy, like: list[int]
+) -> list[int]:
+    """The best sentences by score, as many as come closest to the words of another summary."""
+    ranked = select(passage, scores, replace(policy, unit="sentences", length=len(like) + 4)).ranked
+    totals = np.cumsum([count_words(passage.sentences[index]) for index in ranked])
+    wanted = sum(count_words(passage.sentences[index]) for index in like)
+    return sorted(ranked[: np.abs(totals - wanted).argmin() + 1]) if ranked else []
 
 
 @dataclass(frozen=True)
 class Judge:
     policy: Policy
-    language: str
     limited_recall: bool
+    has_queries: bool
 
-    def __call__(self, example: Example, document: Windowed, logits: np.ndarray) -> Outcome:
-        sentences, references = example.sentences, example.references
-        in_order = -np.arange(len(sentences), dtype=float)
+    def _systems(self, passage: Passage, scores: Scores, picked: list[int]) -> dict[str, list[int]]:
+        policy, count = self.policy, len(passage.sentences)
+        chosen = {"model": picked, "model_unblocked": picked}
+        if policy.block_trigrams:
+            unblocked = replace(policy, block_trigrams=False)
+            chosen["model_unblocked"] = select(passage, scores, unblocked).chosen
+        if policy.sets:
+            chosen["model_by_score"] = select(passage, scores, policy.by_score()).chosen
+            equal = _nearest_in_words(passage, scores, policy.by_score(), picked)
+            chosen["model_by_score_equal_words"] = equal
+        chosen["lead"] = list(range(count)[:3])
+        matched = Policy(policy.unit, len(picked) if policy.varying else policy.length, False)
+        if matched != LEAD or policy.varying:
+            chosen["lead_matched"] = select(passage, _in_order(passage), matched).chosen
+        if self.has_queries:
+            chosen["bm25"] = select(passage, Scores(bm25(passage)), matched).chosen
+        return chosen
 
-        @cache
-        def pick(policy: Policy) -> list[int]:
-            return select(sentences, logits, policy).chosen
-
-        policy, picked = self.policy, pick(self.policy)
-        unblocked = replace(policy, block_trigrams=False)
-        matched = replace(
-            unblocked.by_score(), length=len(picked) if policy.varying else policy.length
-        )
-        chosen = {
-            "model": picked,
-            "model_unblocked": pick(unblocked),
-            "model_by_score": pick(policy.by_score()),
-            "lead": list(range(len(sentences))[:3]),
-            "lead_matched": select(sentences, in_order, matched).chosen,
-            "oracle": example.oracle,
-        }
-        if not policy.sets:
-            del chosen["model_by_score"]
-        if matched == LEAD and not policy.varying:
-            del chosen["lead_matched"]
+    def __call__(self, example: Example, passage: Passage, scores: Scores) -> Outcome:
+        sentences, references = passage.sentences, example.references
+        selection = select(passage, scores, self.policy)
+        chosen = self._systems(passage, scores, selection.chosen) | {"oracle": example.oracle}
         summaries = {name: [sentences[i] for i in picks] for name, picks in chosen.items()}
 
         @cache  # systems often agree
         def score(summary: tuple[str, ...]) -> np.ndarray:
-            return rouge(summary, references, self.language)
+            return rouge(summary, references, passage.language)
 
         limited = {}
         if self.limited_recall:
             words = sum(map(count_words, references[0])) if references else 0
-            limited["model"] = to_length(sentences, logits, self.policy.block_trigrams, words)
-            limited["lead"] = to_length(sentences, in_order, False, words)
+            limited["model"] = to_length(passage, scores, self.policy.block_trigrams, words)
+            limited["lead"] = to_length(passage, _in_order(passage), False, words)
+        asked = [] if passage.query is None else [passage.query]
         return Outcome(
-            key=text_hash([*sentences, *("\0" + " ".join(r) for r in references)]).hex(),
+            key=text_hash([*sentences, *asked, *("\0" + " ".join(r) for r in references)]).hex(),
             test_set=example.test_set,
-            logits=logits,
+            scores=replace(scores, ngram_logits=None),
+            selection=selection,
             chosen=chosen,
             rouge={name: score(tuple(summary)) for name, summary in summaries.items()},
-            traits={n: _traits(summaries[n], chosen[n], chosen["oracle"]) for n in chosen},
+            traits=traits(example, passage, chosen),
             candidate=to_line(summaries["model"]),
             limited_candidate=to_line(limited.get("model", [])),
             limited_rouge={name: score(tuple(summary)) for name, summary in limited.items()},
-            tokens_cut=document.cut,
         )
+
+
+def _in_order(passage: Passage) -> Scores:
+    return Scores(-np.arange(len(passage.sentences), dtype=float))

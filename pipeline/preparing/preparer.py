@@ -19,10 +19,13 @@ from tqdm import tqdm
 
 from extsum.common.errors import UserError
 from extsum.common.orphans import die_with_parent
-from extsum.scoring.tokenizer import Tokenizer, Tokens
+from extsum.scoring.passage import Tokens
+from extsum.scoring.tokenizer import Tokenizer
+from extsum.text.ngrams import Ngrams
 from extsum.text.sentences import SplitText, length, split, split_reference
 from extsum.text.words import stemmer
 from pipeline.preparing import labels
+from pipeline.preparing.marks import answer_sentence, marked_sentences
 from pipeline.preparing.overlap import Overlap
 from pipeline.preparing.params import LabelParams
 from pipeline.preparing.splits import Placed, Splits
@@ -51,9 +54,15 @@ def summary_sizes(splits: Splits, params: LabelParams) -> dict[str, int]:
     return sizes
 
 
+def _lengths(sentences: list[str]) -> Tokens:
+    """For a light model, whose tokens are words."""
+    lengths = Ngrams(sentences).lengths.astype(np.int32)
+    return Tokens(lengths[:0], lengths, lengths)
+
+
 @dataclass
 class Preparer:
-    tokenizer: Tokenizer
+    tokenizer: Tokenizer | None  # a light model has none
     params: LabelParams
     sizes: dict[str, int]  # by part
 
@@ -78,6 +87,15 @@ class Preparer:
         words = [stems(s) if ok else [] for s, ok in zip(sentences, allowed, strict=True)]
         overlap = Overlap(words, [list(map(stems, reference)) for reference in references])
         oracle = labels.greedy(overlap, self.sizes[row.part])
+        document, targets = row.document, self._labels(row, overlap, oracle)
+        marks = marked_sentences(text, document.marks)
+        taught = marks
+        if document.answer and not marks:
+            taught = answer_sentence(sentences, document.query or "", document.answer)
+        if taught and len(targets):
+            flags = np.isin(np.arange(len(sentences)), taught).astype(np.float32)
+            # Marks and a written reference count alike. A short answer is no summary to match.
+            targets = flags if document.answer else (flags + targets) / 2
         return {
             "id": row.document.id,
             "test_set": row.test_set,
@@ -90,13 +108,17 @@ class Preparer:
             "ids": tokens.ids,
             "lengths": tokens.lengths,
             "words": tokens.words,
-            "labels": self._labels(row, overlap, oracle),
+            "labels": targets,
+            "marks": marks,
+            "query": document.query,
+            "answer": document.answer,
             "oracle": oracle,
         }
 
     def batch(self, rows: list[Placed]) -> pa.RecordBatch:
         texts = [split(row.document.text, row.language) for row in rows]
-        tokens = self.tokenizer.encode([text.sentences for text in texts])
+        sentences = [text.sentences for text in texts]
+        tokens = self.tokenizer.encode(sentences) if self.tokenizer else map(_lengths, sentences)
         return pa.RecordBatch.from_pylist(list(map(self._prepare, rows, texts, tokens)), SCHEMA)
 
 

@@ -82,7 +82,8 @@ def _open(path: Path, data: DataParams) -> tuple[Corpus, str]:
     if not path.exists():
         raise UserError(f"data.corpus: there is no file or folder {path}")
     if path.suffix.lower() not in (".yaml", ".yml"):
-        return Reader(path, Wanted(data.columns, training=True)), path.resolve().name
+        wanted = Wanted(data.columns, training=True, in_mix=bool(data.parts))
+        return Reader(path, wanted), path.resolve().name
 
     given = read_yaml(path)
     if "package" in given:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -135,6 +135,11 @@ class Splits:
         """How many rows each part has in a split."""
         parts = self._rows["part"][self._in(SPLITS.index(split))]
         return np.bincount(parts, minlength=len(self.parts)).tolist()
+
+    def queries(self) -> Literal["none", "some", "all"]:
+        """Which training rows have a question."""
+        asked = self._rows["asked"][self._in(TRAIN)]
+        return "all" if asked.all() else "some" if asked.any() else "none"
 
     def report(self) -> dict[str, Any]:
         return {

@@ -42,6 +42,7 @@ ROW = np.dtype(
         ("source", "u4"),  # of a test row: its place in `Survey.sources`; else 0
         ("split", "u1"),
         ("drop", "u1"),
+        ("asked", "?"),  # whether it has a question
         ("signature", f"V{SIGNATURE_BYTES}"),
     ]
 )
@@ -91,6 +92,7 @@ class Survey:
                 self._source(document) if split == "test" and not part.name else 0,
                 SPLITS.index(split or "train"),
                 _fault(document, split),
+                document.query is not None,
                 signature(text),
             )
             self._table += np.array(row, ROW).tobytes()

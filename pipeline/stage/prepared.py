@@ -10,7 +10,7 @@ import pyarrow as pa
 import xxhash
 
 from extsum.common.errors import UserError
-from extsum.scoring.tokenizer import Tokens
+from extsum.scoring.passage import Passage, Tokens
 
 SCHEMA = pa.schema(
     {
@@ -27,13 +27,16 @@ SCHEMA = pa.schema(
         "words": pa.list_(pa.int32()),
         "labels": pa.list_(pa.float32()),
         "oracle": pa.list_(pa.int32()),
+        "marks": pa.list_(pa.int32()),
+        "query": pa.string(),
+        "answer": pa.string(),
     }
 )
 
 
 @dataclass(frozen=True)
 class Example:
-    """One prepared document. Its parts are read when asked for; training never reads the text."""
+    """One prepared document. Its parts are read when asked for."""
 
     _batch: dict[str, pa.Array]
     _row: int
@@ -90,6 +93,33 @@ class Example:
     @property
     def tokens(self) -> Tokens:
         return Tokens(self._array("ids"), self._array("lengths"), self._array("words"))
+
+    @property
+    def marks(self) -> list[int]:
+        """The sentences that people marked."""
+        return self._value("marks")
+
+    @property
+    def query(self) -> str | None:
+        return self._value("query")
+
+    @property
+    def answer(self) -> str | None:
+        return self._value("answer")
+
+    @property
+    def size(self) -> int:
+        """In the model's tokens."""
+        return int(self._array("lengths").sum())
+
+    @property
+    def has_words(self) -> bool:
+        return len(self.passage.ngrams.stems) > 0
+
+    @property
+    def passage(self) -> Passage:
+        """A new one each time, so that what is worked out from it is not kept."""
+        return Passage(self.sentences, self.selectable, self.language, self.query, self.tokens)
 
 
 def split_path(folder: Path, split: str) -> Path:

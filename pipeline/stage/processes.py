@@ -35,6 +35,13 @@ class ProcessGroup:
                 torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
             dist.init_process_group("cpu:gloo,cuda:nccl" if on_gpu else "gloo")
 
+    @classmethod
+    def alone(cls) -> "ProcessGroup":
+        """For work that this process does by itself, whatever others there are."""
+        group = cls.__new__(cls)
+        group.rank, group.size, group.leader = 0, 1, True
+        return group
+
     def hardware(self, precision: str) -> Hardware:
         return choose(self._runtime.device, precision, self._runtime.pass_tokens)
 

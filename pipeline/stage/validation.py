@@ -1,7 +1,7 @@
 """Scoring a model on prepared documents, and judging it on the validation split."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from itertools import cycle
 from typing import TypeVar
 
@@ -9,9 +9,16 @@ import numpy as np
 from tqdm import tqdm
 
 from extsum.metrics.rouge import F1, KINDS, by_kind, rouge
-from extsum.networks.scorer import Scorer
-from extsum.scoring.windows import Windowed, cost
-from extsum.selection.select import Policy, select
+from extsum.networks.cache import Cache
+from extsum.networks.engine import TorchEngine
+from extsum.networks.hardware import Hardware
+from extsum.networks.light import LightModel
+from extsum.networks.network import EncoderModel
+from extsum.networks.trainable import Trainable
+from extsum.scoring.encoded import EncoderScorer
+from extsum.scoring.passage import Passage, Scorer, Scores
+from extsum.selection.policy import Policy
+from extsum.selection.select import select
 from pipeline.stage.prepared import Example
 from pipeline.stage.processes import ProcessGroup
 
@@ -21,63 +28,73 @@ R = TypeVar("R")
 WATCHED = KINDS[:2]
 
 
+def scorer_of(model: Trainable, hardware: Hardware, cache: Cache | None) -> Scorer:
+    """It holds a copy of the weights, so make another when they change."""
+    if isinstance(model, LightModel):
+        return model.scorer()
+    assert isinstance(model, EncoderModel)
+    return EncoderScorer(model.layout, TorchEngine(model, hardware, cache))
+
+
+def interleaved(examples: Sequence[Example]) -> list[Example]:
+    """The parts of a mix in turn, so that any first few documents speak for all of them."""
+    seen: Counter[str] = Counter()
+
+    def turn(example: Example) -> int:
+        seen[example.part] += 1
+        return seen[example.part]
+
+    return sorted(examples, key=turn)
+
+
 def score_examples(
     scorer: Scorer,
     examples: Sequence[Example],
     group: ProcessGroup,
-    judge: Callable[[Example, Windowed, np.ndarray], R],
+    judge: Callable[[Example, Passage, Scores], R],
 ) -> Iterator[R]:
-    """What `judge` makes of each example's logits, in order, shared among the processes."""
+    """What `judge` makes of each example's scores, in order, shared among the processes."""
 
     def work(mine: Sequence[Example]) -> list[R]:
-        documents = [scorer.model.lay_out(example.tokens) for example in mine]
-        return list(map(judge, mine, documents, scorer.score(documents)))
+        passages = [example.passage for example in mine]
+        return list(map(judge, mine, passages, scorer.score(passages)))
 
-    def size(example: Example) -> int:
-        return cost(example.tokens, scorer.model.params) + 1
-
-    results = group.map(work, examples, size, scorer.chunk_tokens)
+    results = group.map(work, examples, lambda example: example.size + 1, scorer.chunk_tokens)
     hidden = None if group.leader else True
     yield from tqdm(results, "scoring", len(examples), leave=False, unit=" docs", disable=hidden)
 
 
-def logits_of(
-    scorer: Scorer, examples: Sequence[Example], group: ProcessGroup
-) -> Iterator[np.ndarray]:
-    return score_examples(scorer, examples, group, lambda example, document, logits: logits)
+def scores_of(scorer: Scorer, examples: Sequence[Example], group: ProcessGroup) -> Iterator[Scores]:
+    return score_examples(scorer, examples, group, lambda example, passage, scores: scores)
 
 
 def mean_rouge(
     examples: Sequence[Example],
-    logits: Sequence[np.ndarray],
-    policy: Policy,
-    language: str,
+    scores: Sequence[Scores],
+    policies: Sequence[Policy],
     kinds: tuple[str, ...] = WATCHED,
 ) -> np.ndarray:
-    """Over the first validation documents, each with the set scorer that was not fitted to it."""
-    total, policies = np.zeros(len(kinds)), [policy]
-    if policy.sets:
-        policies = [replace(policy, sets=one) for one in policy.sets.each_network()]
-    for example, scores, own in zip(examples, logits, cycle(policies), strict=False):
-        sentences = example.sentences
-        summary = [sentences[i] for i in select(sentences, scores, own).chosen]
-        total += rouge(summary, example.references, language, kinds)[:, F1]
+    """F1 of each kind. The documents take the policies in turn."""
+    total = np.zeros(len(kinds))
+    for example, own, policy in zip(examples, scores, cycle(policies), strict=False):
+        passage = example.passage
+        summary = [passage.sentences[i] for i in select(passage, own, policy).chosen]
+        total += rouge(summary, example.references, passage.language, kinds)[:, F1]
     return total / len(examples)
 
 
 def measure(
     examples: Sequence[Example],
-    logits: Sequence[np.ndarray],
-    policy: Policy,
-    language: str,
+    scores: Sequence[Scores],
+    policies: Sequence[Policy],
     kinds: tuple[str, ...] = WATCHED,
 ) -> dict[str, float]:
     """The mean loss of a sentence, ROUGE F1, and `rouge`: the mean of the watched kinds."""
-    scores = np.concatenate(logits).astype(float)
+    logits = np.concatenate([own.logits for own in scores]).astype(float)
     labels = np.concatenate([example.labels for example in examples])
-    read = ~np.isnan(scores)
-    losses = np.logaddexp(0, scores[read]) - labels[read] * scores[read]
-    f1 = mean_rouge(examples, logits, policy, language, kinds)
+    read = ~np.isnan(logits)
+    losses = np.logaddexp(0, logits[read]) - labels[read] * logits[read]
+    f1 = mean_rouge(examples, scores, policies, kinds)
     watched = round(float(f1[: len(WATCHED)].mean()), 4)
     return {"loss": round(float(losses.mean()), 6), "rouge": watched, **by_kind(f1)}
 

@@ -3,7 +3,6 @@
 import signal
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -12,14 +11,13 @@ import torch
 
 from extsum.common.errors import UserError
 from extsum.networks.hardware import Hardware
-from extsum.networks.network import Model
-from extsum.networks.saved import set_weights
-from extsum.networks.scorer import Scorer
-from extsum.scoring.windows import cost
-from extsum.selection.select import Policy, select
+from extsum.networks.trainable import Trainable
+from extsum.selection.policy import Policy
+from extsum.selection.select import select
 from pipeline.stage.prepared import Example
 from pipeline.stage.processes import ProcessGroup
-from pipeline.stage.validation import logits_of, measure, merit
+from pipeline.stage.validation import measure, merit, scorer_of, scores_of
+from pipeline.training.lessons import teacher_of
 from pipeline.training.optimizer import Optimizer, rate_factor
 from pipeline.training.params import CheckpointParams, TrainParams
 from pipeline.training.plan import Plan
@@ -46,7 +44,7 @@ class Progress:
 
 @dataclass
 class Trainer:
-    model: Model
+    model: Trainable
     training: list[Example]
     validation: list[Example]
     params: TrainParams
@@ -58,13 +56,12 @@ class Trainer:
     recompute: bool
 
     def __post_init__(self) -> None:
-        self.plan = Plan([cost(e.tokens, self.model.params) for e in self.training], self.params)
+        self._cache = self.group.cache()
+        self._teacher = teacher_of(self.model, self.hardware, self._cache, self.recompute)
+        costs = list(map(self._teacher.cost, self.training))
+        self.plan = Plan(costs, self.params, [example.part for example in self.training])
         self.progress = Progress()
         self._optimizer = Optimizer(self.model, self.params, self.hardware)
-        self._cache = self.group.cache()
-        self._frozen = None
-        if not any(weight.requires_grad for weight in self.model.encoder.parameters()):
-            self._frozen = Scorer(self.model, self.hardware, self._cache)
         self._reporter: Reporter | None = None
         self._signalled = False
         self._saved_at = self._checked_at = time.monotonic()
@@ -84,12 +81,10 @@ class Trainer:
                 self._reporter.say(
                     f"Resuming at step {progress.step}. To start over, delete {self.folder.path}."
                 )
-        stepper = Stepper(
-            self.model, self._optimizer, self.hardware, self.group, self.recompute, self._frozen
-        )
+        stepper = Stepper(self.model, self._teacher, self._optimizer, self.hardware, self.group)
         handlers = {s: signal.signal(s, self._on_signal) for s in (signal.SIGINT, signal.SIGTERM)}
         try:
-            batches = self._batches(stepper)
+            batches = stepper.batches(self.training, self.plan, progress.step)
             while True:
                 if progress.validation_due:
                     self._validate()
@@ -104,18 +99,6 @@ class Trainer:
                 signal.signal(number, handler)
             if self._reporter:
                 self._reporter.close()
-
-    def _batches(self, stepper: Stepper) -> Iterator[Batch]:
-        def prepare(step: int) -> Batch:
-            examples = [self.training[index] for index in self.plan.documents(step)]
-            return stepper.prepare([(example.tokens, example.labels) for example in examples])
-
-        with ThreadPoolExecutor(1) as pool:
-            ahead = pool.submit(prepare, self.progress.step + 1)
-            for step in range(self.progress.step + 2, self.plan.steps + 1):
-                ready, ahead = ahead, pool.submit(prepare, step)
-                yield ready.result()
-            yield ahead.result()
 
     def _step(self, stepper: Stepper, batches: Iterator[Batch]) -> None:
         params, progress, began = self.params, self.progress, time.monotonic()
@@ -151,12 +134,11 @@ class Trainer:
 
     def _validate(self) -> None:
         progress, examples = self.progress, self.validation
-        scorer = self._frozen or Scorer(self.model, self.hardware, self._cache)
-        logits = []
-        for scores in logits_of(scorer, examples, self.group):
-            logits.append(scores)
+        scorer, scores = scorer_of(self.model, self.hardware, self._cache), []
+        for own in scores_of(scorer, examples, self.group):
+            scores.append(own)
             self._save_or_stop()
-        metrics = measure(examples, logits, self.policy, self.model.setup.language)
+        metrics = measure(examples, scores, [self.policy])
         row = {"step": progress.step, "epoch": self.plan.epoch(progress.step), **metrics}
         progress.validations.append(self.group.from_leader(row))
         progress.validation_due = False
@@ -164,8 +146,10 @@ class Trainer:
             self._reporter.validation(row)
             # In this order, a kill at any point leaves every checkpoint that the state names.
             if progress.step in self.ranking.kept:
-                pairs = zip(examples, logits, strict=True)
-                predictions = ((select(e.sentences, s, self.policy).chosen, s) for e, s in pairs)
+                pairs = zip(examples, scores, strict=True)
+                predictions = (
+                    (select(e.passage, s, self.policy).chosen, s.logits) for e, s in pairs
+                )
                 self.folder.add_checkpoint(row, self.model.weights(trainable=True), predictions)
             self._save()
             self.folder.keep_only(self.ranking.kept)
@@ -205,7 +189,7 @@ class Trainer:
         if saved:
             plain, tensors = saved
             weights = {name: tensors.pop(name) for name in self.model.weights(trainable=True)}
-            set_weights(self.model, weights)
+            self.model.set_weights(weights)
             self._optimizer.load_state_dict(plain["optimizer"], tensors)
             self.progress = Progress(**plain["progress"])
         if self.group.leader:

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from extsum.networks.hardware import Hardware
-from extsum.networks.network import Model
+from extsum.networks.light import LightModel
+from extsum.networks.trainable import Trainable
 from pipeline.training.params import TrainParams
 
 _KINDS: dict[str, Any] = {
@@ -33,7 +34,7 @@ def rate_factor(params: TrainParams, step: int, steps: int, plateaus: int) -> fl
 
 
 class Optimizer:
-    def __init__(self, model: Model, params: TrainParams, hardware: Hardware) -> None:
+    def __init__(self, model: Trainable, params: TrainParams, hardware: Hardware) -> None:
         self._model, self._params = model, params
         self._weights = [weight for weight in model.parameters() if weight.requires_grad]
         for weight in self._weights:
@@ -45,6 +46,8 @@ class Optimizer:
 
     def _build(self, switched: bool) -> None:
         params, model = self._params, self._model
+        is_light = isinstance(model, LightModel)
+        peaks = [params.light_lr] * 2 if is_light else [params.encoder_lr, params.head_lr]
         groups = [
             {
                 "params": [
@@ -53,7 +56,7 @@ class Optimizer:
                 "peak": params.sgd_lr if switched else peak,
                 "weight_decay": params.weight_decay if big else 0.0,
             }
-            for part, peak in ((model.encoder, params.encoder_lr), (model.head, params.head_lr))
+            for part, peak in zip((model.encoder, model.head), peaks, strict=True)
             for big in (True, False)
         ]
         kind = "sgd" if switched else params.optimizer

@@ -1,8 +1,8 @@
 """The `train` and `checkpoint` sections of params.yaml."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from extsum.common.settings import Auto, Count, NonNegative, Positive, Section, Share, Whole
+from extsum.common.settings import Added, Auto, Count, NonNegative, Positive, Section, Share, Whole
 
 
 class TrainParams(Section):
@@ -16,6 +16,7 @@ class TrainParams(Section):
     optimizer: Literal["adamw", "adam", "sgd", "adagrad", "adadelta"] = "adamw"
     encoder_lr: Positive = 0.0001
     head_lr: Positive = 0.001
+    light_lr: Annotated[Positive, Added(3, before=0.005)] = 0.005
     weight_decay: NonNegative = 0.01
     clip_norm: Positive | None = 1.0
     schedule: Literal["linear", "noam", "constant", "step", "plateau"] = "linear"

@@ -9,14 +9,30 @@ from extsum.common.chunks import by_budget
 from pipeline.training.params import TrainParams
 
 _AUTO_EPOCHS, _AUTO_STEPS = 3, 300
+_MOST_PASSES = 2  # over a small part in one epoch; it would be learned by heart
 _SORTED_TOGETHER = 100  # steps; sorting a whole epoch would give the same steps in each
+
+
+def _passes(costs: Sequence[int], parts: Sequence[str]) -> np.ndarray:
+    """How often an epoch of a mix takes each document.
+
+    A part's share of the tokens grows only with the square root of its size.
+    """
+    _, part_of = np.unique(parts, return_inverse=True)
+    sizes = np.bincount(part_of, costs)
+    passes = sizes.sum() / np.sqrt(sizes).sum() / np.sqrt(sizes)
+    return np.minimum(passes, _MOST_PASSES)[part_of]
 
 
 class Plan:
     """Steps and epochs count from 1."""
 
-    def __init__(self, costs: Sequence[int], params: TrainParams) -> None:
-        self._costs, self._params = costs, params
+    def __init__(
+        self, costs: Sequence[int], params: TrainParams, parts: Sequence[str] = ()
+    ) -> None:
+        """`parts` names each document's part of a mix."""
+        self._costs, self._params, self.seed = costs, params, params.seed
+        self._passes = _passes(costs, parts) if len(set(parts)) > 1 else None
         self._current: tuple[int, list[list[int]]] = (0, [])
         self._ends = [0]  # the last step of each epoch
         while self._needs_another_epoch():
@@ -35,6 +51,9 @@ class Plan:
         params, cost = self._params, self._costs.__getitem__
         random = np.random.default_rng([params.seed, epoch])
         order = list(range(len(self._costs)))
+        if self._passes is not None:
+            times = self._passes + random.random(len(order))  # 0.4 passes: once, 40% of the time
+            order = np.repeat(order, times.astype(int)).tolist() or order
         if params.order != "file":
             random.shuffle(order)
         if params.order == "length":

@@ -10,10 +10,11 @@ from torch import Tensor
 from extsum.common.errors import UserError
 from extsum.networks.batches import pack
 from extsum.networks.encoder import BertEncoder, BertShape, Encoder, StockEncoder, encoder_half
+from extsum.scoring.hub import quiet_transformers
 from extsum.scoring.params import ModelParams
-from extsum.scoring.source import loading, quiet_transformers
-from extsum.scoring.tokenizer import Tokens
+from extsum.scoring.passage import Tokens
 from extsum.scoring.windows import Windowed
+from pipeline.stage.source import loading
 
 # Where each family keeps the parts of `BertEncoder`.
 _BERT = {

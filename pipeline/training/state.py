@@ -18,10 +18,10 @@ from torch import Tensor
 
 from extsum.common.disk import remove, replacing, write_json
 from extsum.common.errors import UserError, note
-from extsum.networks.saved import WEIGHTS_FILE, save_weights
-from extsum.scoring.source import CHECKPOINT_FILE
+from extsum.networks.saved import save_weights
+from extsum.scoring.passage import probabilities
+from extsum.scoring.saved import CHECKPOINT_FILE, WEIGHTS_FILE
 from extsum.scoring.tensor_files import check
-from extsum.sets.scorer import probabilities
 from pipeline.stage.stage import project_root
 
 RUN_FILE = "run.json"

@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
-from extsum.scoring.source import Setup
-from extsum.selection.select import Policy
+from extsum.scoring.saved import Setup
+from extsum.selection.policy import Policy
 
 
 def _code(value: object) -> str:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from extsum.selection.select import Policy
+from extsum.scoring.passage import Scores
+from extsum.selection.policy import Policy
 from extsum.sets.scorer import SetScorer
 from extsum.summarizer.request import SelectParams
 from extsum.text.words import count_words
@@ -23,7 +24,7 @@ def _lengths(params: SelectParams, examples: Sequence[Example]) -> list[float]:
     usual = {
         "sentences": lambda e: max(len(e.references[0]), len(e.oracle)),
         "words": lambda e: sum(map(count_words, e.references[0])),
-        "ratio": lambda e: len(e.references[0]) / max(1, len(e.tokens.lengths)),
+        "ratio": lambda e: len(e.references[0]) / max(1, len(e.selectable)),
     }[unit]
     grid = np.median([usual(example) for example in examples]) * 1.15 ** np.arange(-12, 10)
     if unit == "ratio":
@@ -31,34 +32,41 @@ def _lengths(params: SelectParams, examples: Sequence[Example]) -> list[float]:
     return sorted({max(1, round(value)) for value in grid.tolist()})
 
 
+def held_out(policy: Policy) -> list[Policy]:
+    """For the validation documents in turn, each with the set scorer that was not fitted to it."""
+    if not isinstance(policy.sets, SetScorer):
+        return [policy]
+    return [replace(policy, sets=network) for network in policy.sets.each_network()]
+
+
 def tune(
     params: SelectParams,
     examples: Sequence[Example],
-    logits: Sequence[np.ndarray],
-    language: str,
+    scores: Sequence[Scores],
     sets: SetScorer | None = None,
 ) -> Policy:
     """The policy that `select` asks for. It uses `sets` only if that beats the scores alone."""
-    examples, logits = examples[:_DOCUMENTS], logits[:_DOCUMENTS]
+    examples, scores = examples[:_DOCUMENTS], scores[:_DOCUMENTS]
     blocks = [True, False] if params.block_trigrams == "auto" else [params.block_trigrams]
     unit, lengths = params.unit, _lengths(params, examples)
+    base = Policy(unit, lengths[0], blocks[0], reader_rules=params.reader_rules)
     if len(blocks) == len(lengths) == 1 and not sets:
-        return Policy(unit, lengths[0], blocks[0])
-    scores: dict[Policy, float] = {}
+        return base
+    tried: dict[Policy, float] = {}
 
-    def score(policy: Policy) -> float:
-        scores[policy] = float(mean_rouge(examples, logits, policy, language).mean())
-        return scores[policy]
+    def attempt(policy: Policy) -> float:
+        tried[policy] = float(mean_rouge(examples, scores, held_out(policy)).mean())
+        return tried[policy]
 
     for block in blocks:
         curve: list[float] = []
         for length in lengths:
-            curve.append(score(Policy(unit, length, block)))
+            curve.append(attempt(replace(base, length=length, block_trigrams=block)))
             if len(curve) > 2 and curve[-3] > curve[-2] > curve[-1] < 0.97 * max(curve):
                 break  # F1 rises with length to one peak, and this is well past it
     if sets:
         varying = unit == "sentences" and params.sentences == "auto"
-        plain = max(scores, key=scores.__getitem__)
+        plain = max(tried, key=tried.__getitem__)
         for block in blocks:
-            score(replace(plain, block_trigrams=block, sets=sets, varying=varying))
-    return max(scores, key=scores.__getitem__)
+            attempt(replace(plain, block_trigrams=block, sets=sets, varying=varying))
+    return max(tried, key=tried.__getitem__)

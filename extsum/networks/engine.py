@@ -1,4 +1,4 @@
-"""Scoring documents. Validation, testing and summarizing all come through `Scorer.score`."""
+"""Running an encoder model in torch, with a cache of sentence vectors."""
 
 import copy
 import hashlib
@@ -19,13 +19,13 @@ from extsum.networks.cache import Cache
 from extsum.networks.dense import Dense, Int8Dense, PackedDense
 from extsum.networks.encoder import BertEncoder, Encoder
 from extsum.networks.hardware import Hardware, has_bf16
-from extsum.networks.network import Model, sentence_vectors
+from extsum.networks.network import EncoderModel, sentence_vectors
 from extsum.scoring.windows import Windowed
 
 # How many tokens callers should hand to `score` at once, in passes of the encoder.
 CHUNK_PASSES = 16
 # The code between windows and vectors. An edit to a head or a feature keeps the cache.
-_VECTOR_CODE = ("attention", "batches", "dense", "encoder", "network", "scorer")
+_VECTOR_CODE = ("attention", "batches", "dense", "encoder", "network", "engine")
 
 
 @torch.no_grad()
@@ -51,10 +51,10 @@ def _raw(tensor: Tensor) -> np.ndarray:
     return tensor.detach().cpu().contiguous().view(torch.uint8).numpy()
 
 
-class Scorer:
+class TorchEngine:
     """Holds a converted copy of the encoder, so make another when its weights change."""
 
-    def __init__(self, model: Model, hardware: Hardware, cache: Cache | None = None) -> None:
+    def __init__(self, model: EncoderModel, hardware: Hardware, cache: Cache | None = None) -> None:
         self.model, self.hardware, self._cache = model.to(hardware.device), hardware, cache
         self.chunk_tokens = CHUNK_PASSES * hardware.pass_tokens
 
@@ -104,18 +104,6 @@ class Scorer:
         return rows.to(self.hardware.device)
 
     @torch.no_grad()
-    def score(self, documents: Sequence[Windowed]) -> list[np.ndarray]:
-        """Each document's logits, one a sentence, with NaN for a sentence that was not read."""
-        scores = [np.full(len(d.tokens.lengths), np.nan, np.float32) for d in documents]
-        if present := [document for document in documents if len(document.read)]:
-            head = self.model.head.eval()
-            logits = head(self.vectors(present), head_inputs(present, self.hardware.device)).cpu()
-            if not logits.isfinite().all():
-                raise UserError(
-                    "the model gives scores that are not numbers. Use bf16 or fp32 in place of "
-                    "fp16; if training diverged, lower train.encoder_lr and train.head_lr."
-                )
-            parts = logits.split([len(document.read) for document in documents])
-            for row, document, part in zip(scores, documents, parts, strict=True):
-                row[document.read] = part.numpy()
-        return scores
+    def logits(self, documents: Sequence[Windowed]) -> np.ndarray:
+        inputs = head_inputs(documents, self.hardware.device)
+        return self.model.head.eval()(self.vectors(documents), inputs).cpu().numpy()

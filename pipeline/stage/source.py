@@ -1,48 +1,23 @@
-"""What `model.encoder` names, and the record of it that preprocess leaves for train."""
+"""What `model.encoder` names: a hub id, an encoder's folder, an earlier model, or a light one."""
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from extsum.common.disk import digest
 from extsum.common.errors import UserError
-from extsum.common.settings import Section
-from extsum.scoring.tokenizer import Tokenizer
+from extsum.scoring.hub import quiet_transformers
+from extsum.scoring.saved import READY, SETTINGS_FILE, TOKENIZER_FILE, SavedModel, settings_folder
+from extsum.scoring.tokenizer import Tokenizer, load_tokenizer
 
-SETTINGS_FILE = "extsum.json"
-TOKENIZER_FILE = "tokenizer.json"
-CHECKPOINT_FILE = "checkpoint.json"
-
-
-class Setup(Section):
-    """What the prepared splits were made with. A model keeps it for good."""
-
-    corpus: str
-    language: str
-    summary_size: int
-    encoder_commit: str | None  # through this, new weights in a folder make train stale
-    parts: dict[str, int] = {}  # of a mix, each with its number of training documents
+NEW_LIGHT = "light"
 
 
-def settings_folder(folder: Path) -> Path:
-    """A checkpoint shares the settings and tokenizer of the folder above it."""
-    return folder.resolve().parent if (folder / CHECKPOINT_FILE).is_file() else folder
-
-
-def is_extsum_model(name: str) -> bool:
-    return (settings_folder(Path(name)) / SETTINGS_FILE).is_file()
-
-
-def quiet_transformers() -> Any:
-    """The transformers module, without its notes on the task heads that we leave unloaded."""
-    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-    import transformers
-
-    transformers.utils.logging.disable_progress_bar()
-    return transformers
+def earlier_model(name: str) -> SavedModel | None:
+    folder = READY if name == "ready" else Path(name)
+    found = name != NEW_LIGHT and (settings_folder(folder) / SETTINGS_FILE).is_file()
+    return SavedModel(folder) if found else None
 
 
 @contextmanager
@@ -76,12 +51,17 @@ def _tokenizer_definition(name: str, commit: str | None) -> str:
     return stock.backend_tokenizer.to_str()
 
 
-def fetch_tokenizer(name: str, revision: str | None) -> tuple[Tokenizer, str | None]:
-    """An encoder's tokenizer, and the commit that a hub id resolved to or a folder's hash."""
+def fetch_tokenizer(name: str, revision: str | None) -> tuple[Tokenizer | None, str | None]:
+    """An encoder's tokenizer, and the commit that a hub id resolved to or a folder's hash.
+
+    A light model has no tokenizer.
+    """
+    if name == NEW_LIGHT:
+        return None, None
     with loading(name):
-        if is_extsum_model(name):
-            path = settings_folder(Path(name)) / TOKENIZER_FILE
-            return Tokenizer(path.read_text(encoding="utf-8")), digest(Path(name))
+        if earlier := earlier_model(name):
+            tokenizer = None if earlier.is_light else load_tokenizer(earlier.shared)
+            return tokenizer, digest(earlier.folder)
         commit = None
         if not Path(name).is_dir():
             from huggingface_hub import hf_hub_download

@@ -1,0 +1,90 @@
+"""Scoring with an encoder: which tokens it reads, and what becomes of its logits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from extsum.scoring.light.scorer import LightScorer
+from extsum.scoring.params import ModelParams
+from extsum.scoring.passage import Passage, Scores, Tokens, check_finite
+from extsum.scoring.tokenizer import Tokenizer
+from extsum.scoring.windows import Windowed, lay_out, lay_out_pairs
+
+_LEAST_SHORTLIST, _SUMMARIES_A_SHORTLIST = 6, 3
+_LONG_SHARE = 10  # a long document's shortlist is at least one in this many of its sentences
+
+
+def _only(tokens: Tokens, kept: np.ndarray) -> Tokens:
+    """As if the other sentences were empty."""
+    return Tokens(tokens.ids[kept.repeat(tokens.lengths)], tokens.lengths * kept, tokens.words)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """From documents to the encoder's windows, the same in training as in use."""
+
+    params: ModelParams
+    tokenizer: Tokenizer
+    summary_size: int
+    light: LightScorer | None = None  # it shortlists, and the encoder corrects its logits
+
+    def shortlist_size(self, sentences: int) -> int:
+        if self.params.shortlist != "auto":
+            return self.params.shortlist or sentences
+        usual = max(_LEAST_SHORTLIST, _SUMMARIES_A_SHORTLIST * self.summary_size)
+        return max(usual, sentences // _LONG_SHARE)
+
+    def _shortlist(self, passage: Passage, prior: Scores | None) -> np.ndarray:
+        """(S,) whether the encoder reads each sentence."""
+        kept = np.ones(len(passage.sentences), bool)
+        if prior is not None:
+            order = np.where(passage.selectable, -prior.logits, np.inf).argsort(kind="stable")
+            kept[order[self.shortlist_size(len(kept)) :]] = False
+        return kept
+
+    def __call__(self, passages: Sequence[Passage]) -> list[Windowed]:
+        priors = self.light.score(passages) if self.light else [None] * len(passages)
+        shortlists = list(map(self._shortlist, passages, priors))
+        untokenized = [
+            [text if read else "" for text, read in zip(passage.sentences, kept, strict=True)]
+            for passage, kept in zip(passages, shortlists, strict=True)
+            if passage.tokens is None
+        ]
+        found = iter(self.tokenizer.encode(untokenized))
+        documents = []
+        for passage, prior, kept in zip(passages, priors, shortlists, strict=True):
+            tokens = _only(passage.tokens or next(found), kept)
+            if passage.query is None:
+                document = lay_out(tokens, self.params, self.tokenizer)
+            else:
+                (query,) = self.tokenizer.encode([[passage.query]])
+                document = lay_out_pairs(tokens, query.ids, self.params, self.tokenizer)
+            documents.append(replace(document, prior=prior))
+        return documents
+
+
+class Engine(Protocol):
+    chunk_tokens: int
+
+    def logits(self, documents: Sequence[Windowed]) -> np.ndarray:
+        """Of the sentences read, end to end. Each document has at least one."""
+
+
+class EncoderScorer:
+    def __init__(self, layout: Layout, engine: Engine) -> None:
+        self.layout, self.engine, self.chunk_tokens = layout, engine, engine.chunk_tokens
+
+    def score(self, passages: Sequence[Passage]) -> list[Scores]:
+        documents = self.layout(passages)
+        present = [document for document in documents if len(document.read)]
+        found = check_finite(self.engine.logits(present)) if present else np.zeros(0)
+        scores, start = [], 0
+        for document in documents:
+            prior = document.prior or Scores(np.full(len(document.tokens.lengths), np.nan, "f"))
+            logits = prior.logits.copy()
+            logits[document.read] = found[start : start + len(document.read)]
+            start += len(document.read)
+            scores.append(Scores(logits, prior.ngram_logits, document.cut))
+        return scores

@@ -1,0 +1,1 @@
+"""The light model: no Transformer, no download and no torch to run it."""

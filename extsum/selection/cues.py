@@ -1,0 +1,97 @@
+"""The words that show a sentence to lean on another, or to be no part of the text.
+
+They are listed by language in cues.toml. In any other language only a question is an aside.
+"""
+
+import re
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+# A speaker's name, then a list marker or opening marks, before a sentence's first word.
+_LEAD_IN = re.compile(r"(?:[^\s:]{1,20}(?: [^\s:]{1,20}){0,2}: )?[\W_]*")
+_WORD = re.compile(r"[^\W\d_]+|,")
+_QUESTION, _CLOSING = ("?", "？", "؟"), "\"'”»)」 "
+_AFTER_SPEECH = re.compile(r"[,?!] ?[\"'”»] ?$")
+_UNSPACED = ("zh", "ja")
+
+
+def _plain(sentence: str) -> str:
+    """On one line, with one kind of apostrophe."""
+    return (" ".join(sentence.split()) if "\n" in sentence else sentence).replace("’", "'")
+
+
+class Verdict(NamedTuple):
+    furniture: bool = False  # a teaser, byline or credit, which is no part of the text
+    aside: bool = False  # a question, a caption or a remark that states nothing
+    leans: bool = False  # on an earlier sentence
+    opens_with_pronoun: bool = False  # the plainest way to lean
+
+
+class Cues:
+    def __init__(self, table: dict[str, Any], spaced: bool) -> None:
+        def listed(name: str) -> list[str]:
+            return table.get(name, "").split()
+
+        def any_of(patterns: list[str], start: str = "", end: str = "") -> re.Pattern[str]:
+            return re.compile(f"{start}(?:{'|'.join(patterns) or '(?!)'}){end}")
+
+        edge = r"(?![\w-])" * spaced
+        self._personal = frozenset(listed("personal"))
+        self._opener = any_of([word.replace("_", " ") for word in listed("openers")], end=edge)
+        self._pronoun = any_of(listed("personal") + listed("pronouns"), " ", edge)
+        self._standalone = any_of(table.get("standalone", []), end=edge)
+        self._furniture = any_of(table.get("furniture", []), r"[^\w©]*")
+        self._aside = any_of(table.get("asides", []), end=edge)
+        self._credits, self._captions = table.get("credits", []), table.get("captions", [])
+        self._people, self._fronting = frozenset(listed("people")), frozenset(listed("fronting"))
+        self._empty = {*listed("empty"), *listed("openers"), *listed("pronouns"), ","}
+        self._empty |= self._fronting
+
+    def read(self, sentence: str) -> Verdict:
+        sentence = _plain(sentence)
+        lowered = sentence.lower()
+        start = _LEAD_IN.match(lowered).end()  # type: ignore[union-attr]
+        has, leans = lowered.__contains__, self._leans(sentence[start:], lowered[start:])
+        return Verdict(
+            furniture=bool(self._furniture.match(lowered)) or any(map(has, self._credits)),
+            aside=lowered.rstrip(_CLOSING).endswith(_QUESTION)
+            or bool(self._aside.match(lowered, start))
+            or any(map(has, self._captions)),
+            leans=leans,
+            opens_with_pronoun=leans and bool(self._pronoun.match(f" {lowered[start:]}")),
+        )
+
+    def _leans(self, sentence: str, lowered: str) -> bool:
+        if self._opener.match(lowered) and not self._standalone.match(lowered):
+            return True
+        # A later pronoun of the same kind means what the first does.
+        judged = set()
+        for found in self._pronoun.finditer(f" {lowered}"):
+            personal = found[0][1:] in self._personal
+            if personal not in judged and not self._standalone.match(lowered, found.start()):
+                judged.add(personal)
+                if not self._names(sentence[: found.start()], personal, sentence != lowered):
+                    return True
+        return False
+
+    def _names(self, before: str, person: bool, cased: bool) -> bool:
+        """Whether the words before a pronoun could name what it means."""
+        if person and _AFTER_SPEECH.search(before):
+            return False
+        words = _WORD.findall(before)
+        lowered = [word.lower() for word in words]
+        if person and not self._people.isdisjoint(lowered):
+            return True
+        if lowered and lowered[0] in self._fronting:
+            opening = lowered.index(",") if "," in lowered else len(lowered)
+            words = words[opening:]
+        naming = [word for word in words if word.lower() not in self._empty]
+        return any(word[0].isupper() for word in naming) if person and cased else bool(naming)
+
+
+@cache
+def cues_of(language: str) -> Cues:
+    tables = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    return Cues(tables.get(language, {}), spaced=language not in _UNSPACED)

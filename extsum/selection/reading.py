@@ -1,0 +1,56 @@
+"""The reader's rules: which sentences say nothing, and which make no sense alone."""
+
+from collections.abc import Container
+from functools import cached_property
+
+from extsum.scoring.passage import Passage
+from extsum.selection.cues import Verdict, cues_of
+
+_FRAGMENT_WORDS = 5
+_MOST_CONTEXT = 2  # earlier sentences that one may bring along
+
+
+class Reading:
+    """Judges a document's sentences as they are asked about, since most never are."""
+
+    def __init__(self, passage: Passage, candidates: list[int], rules: bool) -> None:
+        self.passage, self._candidates, self._rules = passage, set(candidates), rules
+        self._verdicts: dict[int, Verdict] = {}
+
+    def _verdict(self, index: int) -> Verdict:
+        if index not in self._verdicts:
+            sentence, language = self.passage.sentences[index], self.passage.language
+            self._verdicts[index] = cues_of(language).read(sentence) if self._rules else Verdict()
+        return self._verdicts[index]
+
+    @cached_property
+    def _fragments(self) -> list[bool]:
+        lengths = self.passage.ngrams.lengths
+        short = lengths <= _FRAGMENT_WORDS
+        terse = 2 * (lengths @ short) >= lengths.sum()  # short sentences are how it is written
+        return (lengths == 0 if terse else short).tolist()
+
+    def is_fragment(self, index: int) -> bool:
+        """Its few words would pay their way in ROUGE, and tell a reader nothing."""
+        return self._fragments[index]
+
+    def is_filler(self, index: int) -> bool:
+        """A fragment, a question or a caption: taken only where there is room to spare."""
+        return self._rules and (self.is_fragment(index) or self._verdict(index).aside)
+
+    def leans(self, index: int) -> bool:
+        """Whether it needs the sentence before. The first of a section has none to need."""
+        verdict = self._verdict(index)
+        # A question says what its answer is about, so there only the plainest case counts.
+        leans = verdict.leans if self.passage.query is None else verdict.opens_with_pronoun
+        return leans and index - 1 in self._candidates
+
+    def with_context(self, index: int, taken: Container[int] = ()) -> list[int]:
+        """A sentence after those that it needs and are not taken; or none, if it must stay out."""
+        for first in range(index, index - _MOST_CONTEXT - 1, -1):
+            if self._verdict(first).furniture:
+                break
+            if not self.leans(first) or first - 1 in taken:
+                return list(range(first, index + 1))
+        is_answer = self.passage.query is not None and not self._verdict(index).furniture
+        return [index] * is_answer

@@ -1,0 +1,86 @@
+"""Sentences that repeat one another: in three words running, or in what they say."""
+
+from collections import defaultdict
+from functools import cached_property
+
+import numpy as np
+
+from extsum.scoring.passage import Passage
+from extsum.text.ngrams import Groups
+
+# A sentence repeats another if the words that they share carry this much of its weight.
+_SAME_SHARE = 0.6
+
+
+def shared_trigrams(passage: Passage, members: np.ndarray) -> np.ndarray:
+    """(N, N) whether two of these sentences have three words running in common."""
+    runs, owners = passage.ngrams.trigrams
+    numbers = np.full(len(passage.sentences), -1)
+    numbers[members] = np.arange(len(members))
+    numbers = numbers.take(owners)
+    groups, numbers = Groups(runs[numbers >= 0]), numbers[numbers >= 0]
+    has = np.zeros((len(members), len(groups.sizes)), np.float32)
+    has[numbers, groups.kinds] = 1
+    has = has[:, groups.sizes > 1]
+    return has @ has.T > 0
+
+
+class Repeats:
+    """Remembers the sentences taken so far."""
+
+    def __init__(self, passage: Passage) -> None:
+        self._passage = passage
+        self._runs: set[int] = set()
+        self._by_word: dict[int, list[dict[int, float]]] = defaultdict(list)
+        self._weighed: dict[int, dict[int, float]] = {}
+
+    @cached_property
+    def _run_starts(self) -> list[int]:
+        owners = self._passage.ngrams.trigrams[1]
+        return owners.searchsorted(np.arange(len(self._passage.sentences) + 1)).tolist()
+
+    def _trigrams(self, index: int) -> list[int]:
+        start, end = self._run_starts[index : index + 2]
+        return self._passage.ngrams.trigrams[0][start:end].tolist() or [0]
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        """(W,) Words that the whole document uses, and short ones, say little of one sentence."""
+        ngrams = self._passage.ngrams
+        uses = ngrams.groups.sizes.take(ngrams.groups.kinds[::2])
+        is_telling = (ngrams.ends - ngrams.starts > 3) | ngrams.is_number | ngrams.is_unspaced
+        return np.log1p(len(ngrams.lengths) / uses) * np.where(is_telling, 1, 0.3)
+
+    def _words(self, index: int) -> dict[int, float]:
+        if index not in self._weighed:
+            own = slice(*self._passage.ngrams.offsets[index : index + 2])
+            stems, weights = self._passage.ngrams.stems[own], self._weights[own]
+            self._weighed[index] = dict(zip(stems.tolist(), weights.tolist(), strict=True))
+        return self._weighed[index]
+
+    def add(self, index: int) -> None:
+        self._runs.update(self._trigrams(index))
+        words = self._words(index)
+        for word in words or [0]:
+            self._by_word[word].append(words)
+
+    def shares_trigram(self, index: int) -> bool:
+        return not self._runs.isdisjoint(self._trigrams(index))
+
+    def says_the_same(self, index: int) -> bool:
+        words = self._words(index)
+        if not words:
+            return 0 in self._by_word
+        own = sum(words.values())
+        # A repeat shares more weight than the commonest words have, so it has one of the others.
+        left, seen = own, set()
+        for word in sorted(words, key=words.__getitem__, reverse=True):
+            if left < _SAME_SHARE * own:
+                break
+            left -= words[word]
+            for other in self._by_word.get(word, ()):
+                if id(other) not in seen:
+                    seen.add(id(other))
+                    if sum(words[w] for w in words.keys() & other.keys()) >= _SAME_SHARE * own:
+                        return True
+        return False

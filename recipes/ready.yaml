@@ -1,0 +1,24 @@
+about: The ready model, a light model for any text. Set data.corpus to the folder of its corpora.
+set:
+  - data.corpus=data/ready
+  - data.parts={acl-papers:en,aclsum-labels:en,ami-labels:en,billsum:en,cnndm:en,hotpotqa:en,klexikon:de,orangesum-fr:fr,qmsum:en,scitldr-a:en,squad:en,wikipedia-lead:en}
+  - data.language=en
+  - data.columns.summary=highlights
+  - data.columns.query=query
+  - data.columns.labels=relevant
+  - data.columns.answer=answer
+  - data.limit.train=null
+  - data.limit.validation=100
+  - data.limit.test=100
+  - labels.size=auto
+  - model.encoder=light
+  - train.freeze=none
+  - train.epochs=2
+  - train.batch_tokens=12000
+  - train.log_every=100
+  - checkpoint.documents=null
+  - checkpoint.metric=loss
+  - checkpoint.every_epoch=false
+  - validate.metric=loss
+  - select.sets=auto
+  - select.block_trigrams=true
