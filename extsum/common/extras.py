@@ -20,6 +20,7 @@ def _requirement(extra: str) -> list[str]:
         return [f"PATH_TO_EXTSUM[{extra}]"]
     url = source["url"]
     if vcs := source.get("vcs_info"):
+        url = url.replace("file:///", "file://localhost/")  # an older pip wants a host
         url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
     if source.get("dir_info", {}).get("editable"):
         from urllib.request import url2pathname
@@ -30,7 +31,9 @@ def _requirement(extra: str) -> list[str]:
 
 def _missing(library: object, extra: str, work: str) -> UserError:
     command = shlex.join([sys.executable, "-m", "pip", "install", *_requirement(extra)])
-    return UserError(f"{work} needs {library}, from the {extra} extra. Install it with: {command}")
+    return UserError(
+        f"{work} needs the {extra} extra ({library} is missing). Install it with: {command}"
+    )
 
 
 @contextmanager
