@@ -23,8 +23,8 @@ stages:
     deps: [
       data/prepared/setup, data/prepared/train.arrow, data/prepared/validation.arrow,
       pipeline/train.py, pipeline/stage, pipeline/training,
-      extsum/common, extsum/metrics, extsum/networks, extsum/scoring, extsum/selection,
-      extsum/text,
+      extsum/common, extsum/metrics, extsum/networks, extsum/ready, extsum/scoring,
+      extsum/selection, extsum/text,
     ]
     outs:
       - models/checkpoints
@@ -74,7 +74,7 @@ stages:
     deps: [
       models/best, "${summarize.input}",
       pipeline/summarize.py, pipeline/stage, pipeline/summarizing,
-      extsum/batch, extsum/common, extsum/documents, extsum/networks, extsum/output,
+      extsum/batch, extsum/common, extsum/documents, extsum/networks, extsum/output, extsum/ready,
       extsum/scoring, extsum/selection, extsum/sets, extsum/summarizer, extsum/text,
     ]
     outs:

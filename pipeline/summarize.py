@@ -25,8 +25,8 @@ _SUMMARIES = RESULTS / "summaries"
 _SHOWN = 3
 
 
-def _runner(runtime: RuntimeParams) -> Runner:
-    gpus = 0 if runtime.device == "cpu" else len(visible_gpus())
+def _runner(runtime: RuntimeParams, model: ModelChoice) -> Runner:
+    gpus = len(visible_gpus()) if model.may_use_gpu else 0
     count = gpus if runtime.processes == "auto" else runtime.processes
     if count > 1:
         return partial(run_on_workers, count, cores(runtime))
@@ -60,7 +60,7 @@ def summarize(stage: Stage) -> None:
     # Other params, data or code have another folder, so there is nothing more to compare.
     with journal_in(project_root() / ".resume" / stage.fingerprint(), {}) as journal:
         tally = journal.tally
-        results = _runner(stage.runtime)(job, sources, tally.position)
+        results = _runner(stage.runtime, job.model)(job, sources, tally.position)
         with closing(with_progress(results, sources, tally.documents)) as shown:
             journal.record(shown, resumable=True)
         try:

@@ -26,8 +26,8 @@ from extsum.batch.work import ModelChoice, run_here
 from extsum.documents.columns import Wanted
 from extsum.summarizer.request import Request
 
-MODEL = REPO / "tests/stored/format-2"
-COMMAND = ("extsum", "summarize", f"--model={MODEL}", "--device=cpu", "in")
+ENCODER = REPO / "tests/stored/format-2"
+COMMAND = ("extsum", "summarize", "in")
 # The command with small chunks and a save after each, so that a short job has many places to stop.
 EAGER = """
 from extsum.batch import journal, sources
@@ -60,7 +60,7 @@ def saved(root, output):
         return 0
 
 
-def write(path, output, run=run_here, model=MODEL, id=None, **options):
+def write(path, output, run=run_here, model=None, id=None, **options):
     inputs = [Files(path, Wanted.unlabelled(id=id))]
     request = Request.of(**options)
     return write_summaries(inputs, ModelChoice(model, "cpu"), request, run, output, False)
@@ -117,7 +117,7 @@ def test_a_stopped_job_takes_nothing_from_another(tmp_path, small_chunks, name):
     with pytest.raises(UserError, match="differs in: options"):
         write(source, output, sentences=1)
     with pytest.raises(UserError, match="differs in: model"):
-        write(source, output, model=REPO / "tests/stored/format-1")
+        write(source, output, model=ENCODER)
     (source / "new.txt").write_text("Ban.")
     with pytest.raises(UserError, match="differs in: input"):
         write(source, output)
@@ -252,7 +252,7 @@ def test_local_ray_prints_the_same_rows(tmp_path):
     write_input(tmp_path, 30)
     alone = project.run(*COMMAND, "--format=jsonl", ok=False)
     spread = project.run(*COMMAND, "--format=jsonl", "--ray=local", "--workers=1", ok=False)
-    assert spread.stdout == alone.stdout and spread.stderr.endswith(alone.stderr)
+    assert spread.stdout == alone.stdout and spread.stderr.endswith(alone.stderr.split("\n", 1)[1])
 
 
 def test_a_ray_cluster_loses_a_node_and_no_row(on_ray):
@@ -262,8 +262,11 @@ def test_a_ray_cluster_loses_a_node_and_no_row(on_ray):
         address = cluster.stdout.readline().strip()
         assert address.startswith("127.0.0.1:")
         command = ["python", "-c", EAGER, *COMMAND[1:], f"--ray={address}"]
-        refused = on_ray.run(*command, "--model=nowhere", "--device=auto", ok=False)  # on actors
-        assert "nowhere" in refused.stderr
+        # The nodes claim GPUs, so an encoder model runs on actors. Their errors are the command's.
+        refused = on_ray.run(
+            *command, f"--model={ENCODER}", "--tokens=9", "--tokenizer=nowhere.json", ok=False
+        )
+        assert "cannot load 'nowhere.json'" in refused.stderr
         job = on_ray.start(*command, "--output=out.jsonl")
         wait_for(lambda: saved(on_ray.root, "out.jsonl") > 300)
         print(file=cluster.stdin, flush=True)

@@ -6,7 +6,7 @@ import random
 import re
 
 import pytest
-from support import Project, paper, wait_for, write_rows
+from support import REPO, Project, paper, wait_for, write_rows
 
 from extsum import Summarizer, UserError
 from pipeline.stage.runtime import RuntimeParams
@@ -127,12 +127,43 @@ def test_escape_codes_stay_text(command, tmp_path, format):
 def test_switches_reach_the_summary(command, summarizer):
     text = "Ban ben bin bon. Ban ben bin bun. Das ist z. B. gut."
     options = {"sentences": 9, "language": "de", "block_trigrams": False, "sets": False}
-    flags = ["--sentences=9", "--language=de", "--no-block-trigrams", "--no-sets"]
-    expected = summarizer.summarize(text, **options)
+    flags = [
+        "--sentences=9",
+        "--language=de",
+        "--no-block-trigrams",
+        "--no-sets",
+        "--no-reader-rules",
+    ]
+    expected = summarizer.summarize(text, reader_rules=False, **options)
     assert command("-", *flags, input=text).stdout == f"{expected}\n"
     assert len(expected.sentences) == 3
     flags[2] = "--block-trigrams"
     assert len(command("-", *flags, input=text).stdout.splitlines()) == 2
+
+
+def test_with_no_model_the_ready_one_runs_without_torch(tmp_path):
+    text = (REPO / "data/inbox/model-written-captions.md").read_text()
+    project = Project(tmp_path)
+    project.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    printed = project.run("extsum", "summarize", "-", input=text)
+    assert printed.stdout == f"{Summarizer.load().summarize(text)}\n"
+    assert "the ready model" in printed.stderr
+    loaded = {line.rpartition("|")[2].strip() for line in printed.stderr.splitlines()}
+    assert "numpy" in loaded and not loaded & {"torch", "pandas", "dvc", "jinja2", "tqdm", "psutil"}
+
+
+def test_rows_bring_their_own_questions_and_sentences_their_places(tmp_path):
+    text = "The bridge closed on Monday. The council paid for repairs. Ferries run until May."
+    questions = ["Who paid for repairs?", "When do ferries run?", "Which zebra sings?"]
+    write_rows(tmp_path / "a.jsonl", [{"text": text, "q": question} for question in questions])
+    (tmp_path / "b.vtt").write_text("WEBVTT\n\n01:02.000 --> 01:05.000\n<v Ann>We paid for it.\n")
+    options = ["--format=jsonl", "--query-column=q", "--sentences=1"]
+    printed = Project(tmp_path).run("extsum", "summarize", "a.jsonl", "b.vtt", *options).stdout
+    *rows, spoken = map(json.loads, printed.splitlines())
+    expected = [Summarizer.load().summarize(text, query=q, sentences=1) for q in questions]
+    assert [row["summary"] for row in rows] == expected and len(set(expected)) == 3
+    assert rows[2]["unanswered"] and "unanswered" not in rows[0]
+    assert spoken["sentences"][0].keys() - rows[0]["sentences"][0].keys() == {"time", "speaker"}
 
 
 def test_the_file_that_is_printed_to_is_not_read(finished, tmp_path):

@@ -58,6 +58,8 @@ def imported(name, seen):
         seen.add(name)
         for module in [] if name.startswith(CHECKS) else modules(REPO / name):
             imported(f"{module.replace('.', '/')}.py", seen)
+            if module == "extsum.scoring.saved.READY":
+                seen.add("extsum/ready/")
             if "." in module:  # a top package holds only the version and the public names
                 imported(f"{module.replace('.', '/')}/__init__.py", seen)
     return seen

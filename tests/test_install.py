@@ -85,7 +85,10 @@ def test_a_plain_install_names_the_extra_that_is_missing(tmp_path):
     assert not any(project.root.iterdir())
 
     (project.root / "pipeline.py").write_text("raise SystemExit('mine')")
-    project.run("python", "-c", "import extsum; extsum.UserError")
+    summary = project.run("python", "-c", "import extsum; print(extsum.summarize('It rained.'))")
+    assert summary.stdout == "It rained.\n"
+    project.run("extsum", "summarize", REPO / "README.md", "--output=out.jsonl", "--workers=2")
+    assert project.json("out.jsonl")["summary"]
 
 
 def test_a_project_follows_the_installed_code(tmp_path, encoder):

@@ -17,8 +17,9 @@ from test_resume import gone
 
 from extsum import Summarizer
 
-MODEL = REPO / "tests/stored/format-2"
-SERVE = ("extsum", "serve", f"--model={MODEL}", "--device=cpu", "--port=0")
+MODEL = REPO / "extsum/ready"
+TOKENIZER = REPO / "tests/stored/format-2/tokenizer.json"
+SERVE = ("extsum", "serve", f"--model={MODEL}", f"--tokenizer={TOKENIZER}", "--port=0")
 TEXTS = [paper(random.Random(n), n)["text"] for n in range(40)]
 
 
@@ -64,16 +65,16 @@ def opened(server, size):
 
 
 def test_a_text_gets_the_commands_row(server):
-    options = ["--format=jsonl", "--all-scores", "--words=20", "--no-sets"]
+    options = ["--format=jsonl", "--all-scores", "--tokens=20", "--no-sets"]
     printed = server.run("extsum", "summarize", "-", *SERVE[2:4], *options, input=TEXTS[0]).stdout
-    row = post(server, json={"text": TEXTS[0], "words": 20, "sets": False, "all_scores": True})
+    row = post(server, json={"text": TEXTS[0], "tokens": 20, "sets": False, "all_scores": True})
     assert row.json() == json.loads(printed) | {"id": "1"}
     assert requests.get(f"{server.url}/health?{MARKER}").json()["status"] == "ok"
 
 
 def test_requests_at_once_each_get_their_own_answer(server, model):
     def ask(n):
-        options = {"words": "auto"} if n == 7 else {"sentences": 1 + n % 3}
+        options = {"ratio": "auto"} if n == 7 else {"sentences": 1 + n % 3}
         return post(server, json={"texts": [TEXTS[n], ""], **options})
 
     with ThreadPoolExecutor(16) as pool:
@@ -191,9 +192,10 @@ def test_the_page(server, model, chromium, tmp_path):
         expect(page.locator("#result .chosen")).to_have_count(3)
         assert sent[-1].post_data_json == {"text": TEXTS[0], "sentences": 3}
         with page.expect_request("**/summarize") as asking:
-            page.fill("#query", "Who?")
+            page.fill("#query", "Who paid?")
             page.press("#query", "Enter")
-        assert asking.value.post_data_json["query"] == "Who?"
+        assert asking.value.post_data_json["query"] == "Who paid?"
+        expect(page.locator("aside")).to_contain_text("does not touch on this question")
         page.fill("#query", "")
 
         dropped = """([name, text]) => {

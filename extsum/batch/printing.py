@@ -13,8 +13,8 @@ from typing import Any
 from extsum.batch.progress import Tally, with_progress
 from extsum.batch.sources import START, Files, divide, is_same_file
 from extsum.batch.work import Job, ModelChoice, Runner
-from extsum.common.errors import UserError, printable
-from extsum.output.summaries import Outcome, as_row, as_text, json_lines
+from extsum.common.errors import UserError, note, printable
+from extsum.output.summaries import UNANSWERED, Outcome, as_row, as_text, json_lines
 from extsum.summarizer.request import Request
 
 # No JSON, so that a program which ignores the exit status still notices.
@@ -36,6 +36,8 @@ def _as_texts(chunks: Iterable[list[dict[str, Any]]]) -> Iterator[str]:
     first = list(islice(rows, 2))
     if len(first) != 1:
         yield from map(as_text, chain(first, rows))
+    elif first[0].get("unanswered"):
+        note(UNANSWERED)
     elif "summary" in first[0]:
         yield printable(f"{first[0]['summary']}\n")
 

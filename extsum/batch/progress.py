@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
-from tqdm import tqdm
-
 from extsum.batch.sources import START, Position, Source, is_stream
 from extsum.batch.work import Result, Results
 from extsum.common.errors import UserError, note
@@ -52,6 +50,8 @@ class Tally:
 
 def with_progress(results: Results, sources: Sequence[Source], done: int = 0) -> Results:
     """Documents a second and the time left: each second on a terminal, else twice a minute."""
+    from tqdm import tqdm
+
     seconds = 1 if sys.stderr.isatty() else 30
     bar = tqdm(initial=done, unit=" docs", delay=2 * seconds, mininterval=seconds, smoothing=0.1)
 

@@ -13,7 +13,7 @@ from extsum.batch.journal import journal_in
 from extsum.batch.progress import Tally, with_progress
 from extsum.batch.sources import Files, divide, is_same_file, is_stream, status
 from extsum.batch.work import Job, ModelChoice, Runner
-from extsum.common.disk import digest, replacing
+from extsum.common.disk import replacing
 from extsum.common.errors import UserError, note
 from extsum.common.extras import needing
 from extsum.output.summaries import json_lines
@@ -62,7 +62,7 @@ def write_summaries(
 
     identity = {
         "input": _input_identity(inputs),
-        "model": [model.folder and digest(model.folder), model.precision],
+        "model": [model.digest(), model.precision],
         "options": [request.model_dump(mode="json"), all_scores],
         "version of extsum": __version__,
     }

@@ -10,8 +10,10 @@ from typing import Any
 
 from extsum.batch.sources import Chunk, Position, Source
 from extsum.common.chunks import by_budget
+from extsum.common.disk import digest
 from extsum.documents.document import Document
 from extsum.output.summaries import Outcome
+from extsum.scoring.saved import READY, SavedModel
 from extsum.summarizer.api import Summarizer, text_size
 from extsum.summarizer.request import Request
 
@@ -26,7 +28,11 @@ class ModelChoice:
 
     @property
     def may_use_gpu(self) -> bool:
-        return self.folder is not None and self.device != "cpu" and self.precision != "int8"
+        allowed = self.device != "cpu" and self.precision != "int8"
+        return allowed and not SavedModel(self.folder or READY).is_light
+
+    def digest(self) -> str:
+        return digest(self.folder or READY)
 
     def load(self) -> Summarizer:
         summarizer = Summarizer.load(self.folder, self.device, self.precision)
@@ -39,9 +45,9 @@ class ModelChoice:
 
 def request_for(document: Document, request: Request) -> Request:
     """What a row says of itself fills in what the caller left open."""
-    if document.language and not request.language:
-        return request.model_copy(update={"language": document.language})
-    return request
+    own = {"language": document.language, "query": document.query}
+    update = {name: value for name, value in own.items() if value and not getattr(request, name)}
+    return request.model_copy(update=update) if update else request
 
 
 def summarize_each(

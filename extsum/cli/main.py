@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from extsum import __version__
-from extsum.cli.summarize import Device, Model, Precision, choose_model, summarize
+from extsum.cli.summarize import Device, Model, Precision, Tokenizer, choose_model, summarize
 from extsum.common.errors import plain_errors
 from extsum.common.extras import needing, require
 
@@ -49,6 +49,7 @@ def serve(
     ] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
     workers: Annotated[int, Option(min=1, help="Processes for ordinary requests.")] = 1,
+    tokenizer: Tokenizer = None,
     device: Device = "auto",
     precision: Precision = "auto",
 ) -> None:
@@ -56,7 +57,7 @@ def serve(
     require("serve", "`extsum serve`")
     from extsum.server.serve import serve
 
-    serve(choose_model(model, device, precision), host, port, workers)
+    serve(choose_model(model, device, precision), host, port, workers, tokenizer)
 
 
 @app.command()

@@ -19,6 +19,7 @@ _TRAINED = Path("models/best")
 Model = Annotated[
     Path | None, Option(help="A model's folder. Default: models/best, or else the ready model.")
 ]
+Tokenizer = Annotated[str | None, Option(help="A tokenizer.json or a hub id, to count tokens.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where to run.")]
 Precision = Annotated[
     Literal["auto", "bf16", "fp16", "fp32", "int8"], Option(help="Of the encoder.")
@@ -57,12 +58,20 @@ def summarize(
     sentences: Annotated[int | None, Option(min=1, help="Length in sentences.")] = None,
     words: Annotated[int | None, Option(min=1, help="Length as a budget of words.")] = None,
     ratio: Annotated[float | None, Option(help="Length as a share of the sentences.")] = None,
+    tokens: Annotated[
+        int | None, Option(min=1, help="Length as a budget of --tokenizer's tokens.")
+    ] = None,
+    tokenizer: Tokenizer = None,
+    query: Annotated[str | None, Option(help="A question for the summary to answer.")] = None,
     language: Annotated[str | None, Option(help="The documents', as an ISO 639 code.")] = None,
     block_trigrams: Annotated[
         bool | None, Option(help="Skip a sentence that repeats three words of a chosen one.")
     ] = None,
     sets: Annotated[
         bool | None, Option(help="Choose sentences as a set, or each by its score.")
+    ] = None,
+    reader_rules: Annotated[
+        bool | None, Option(help="Choose only sentences that can be understood together.")
     ] = None,
     format: Annotated[
         Literal["text", "jsonl", "html"] | None, Option(help="What to print. Default: text.")
@@ -75,6 +84,9 @@ def summarize(
     ] = False,
     text_column: Annotated[str | None, Option(help="In tables, the documents' column.")] = None,
     id_column: Annotated[str | None, Option(help="In tables, the ids' column.")] = None,
+    query_column: Annotated[
+        str | None, Option(help="In tables, a column with each document's question.")
+    ] = None,
     stdin_format: Annotated[
         Literal["txt", "jsonl", "json", "csv", "tsv"], Option(help="What - holds.")
     ] = "txt",
@@ -103,11 +115,16 @@ def summarize(
         sentences=sentences,
         words=words,
         ratio=ratio,
+        tokens=tokens,
+        tokenizer=tokenizer,
+        query=query,
         language=language,
         block_trigrams=block_trigrams,
         sets=sets,
+        reader_rules=reader_rules,
     )
-    stdin, wanted = Path(f"{STDIN}.{stdin_format}"), Wanted.unlabelled(text_column, id_column)
+    stdin = Path(f"{STDIN}.{stdin_format}")
+    wanted = Wanted.unlabelled(text_column, id_column, query=query_column)
     inputs = [Files(stdin if path == Path("-") else path, wanted) for path in paths]
     chosen, run = choose_model(model, device, precision), _runner(workers, ray)
     if output:

@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from extsum.output.summaries import Outcome
+from extsum.output.summaries import UNANSWERED, Outcome
 from extsum.summarizer.summary import Summary
 
 TEMPLATES = jinja2.Environment(
@@ -56,7 +56,8 @@ class Chart:
 
 
 def _articles(documents: Iterable[Shown]) -> str:
-    return TEMPLATES.get_template("output/articles.html").render(documents=documents)
+    template = TEMPLATES.get_template("output/articles.html")
+    return template.render(documents=documents, unanswered=UNANSWERED)
 
 
 def articles(outcomes: Iterable[Outcome]) -> str:

@@ -11,7 +11,8 @@ from extsum.common.errors import printable
 from extsum.documents.document import Document
 from extsum.summarizer.summary import Sentence, Summary
 
-FIELDS = ("id", "summary", "sentences", "tokens_cut", "error")  # of a row
+FIELDS = ("id", "summary", "sentences", "tokens_cut", "unanswered", "error")  # of a row
+UNANSWERED = "The document does not touch on this question."
 PLACES = ("source", "page", "time", "speaker", "section")  # of a sentence, where they are known
 
 # The reader keeps a table's fractions as Decimal, so that they are written as they were typed.
@@ -32,7 +33,7 @@ def _sentence(sentence: Sentence, all_scores: bool) -> dict[str, Any]:
     row = {name: getattr(sentence, name) for name in ("text", "start", "end", "score")}
     if all_scores:
         row["chosen"] = sentence.chosen
-    places = ((name, getattr(sentence, name, None)) for name in PLACES)
+    places = ((name, getattr(sentence, name)) for name in PLACES)
     return row | {name: place for name, place in places if place is not None}
 
 
@@ -45,6 +46,8 @@ def as_row(outcome: Outcome, all_scores: bool = False) -> dict[str, Any]:
     row["sentences"] = [_sentence(sentence, all_scores) for sentence in shown]
     if summary.tokens_cut:
         row["tokens_cut"] = summary.tokens_cut
+    if summary.unanswered:
+        row["unanswered"] = True
     return row
 
 
@@ -87,4 +90,5 @@ def json_lines(outcomes: Iterable[Outcome], all_scores: bool, with_cells: bool) 
 
 def as_text(row: dict[str, Any]) -> str:
     body = row["summary"] if "summary" in row else f"error: {row['error']}"
+    body = f"({UNANSWERED})" if row.get("unanswered") else body
     return printable(f"==> {' '.join(row['id'].split())} <==\n{body}\n\n")

@@ -16,7 +16,7 @@ from extsum import __version__
 from extsum.common.errors import UserError, note
 from extsum.output.page import TEMPLATES
 from extsum.server.lanes import Lane
-from extsum.server.orders import FileOrder, Order, TextOrder, file_order, text_order
+from extsum.server.orders import FileOrder, TextOrder, file_order, text_order
 
 MAX_BODY = 20_000_000
 _SMALL_TEXT, _SMALL_FILE = 100_000, 1_000_000  # bytes
@@ -86,7 +86,9 @@ async def _body(request: Request) -> bytes:
     return b"".join(parts)
 
 
-async def _upload(request: Request, body: bytes, as_html: bool) -> Order:
+async def _form(request: Request, body: bytes) -> tuple[str, bytes, dict[str, str]]:
+    """The file's name and content, and the other fields."""
+
     async def replay() -> dict[str, Any]:
         return {"type": "http.request", "body": body}
 
@@ -95,10 +97,10 @@ async def _upload(request: Request, body: bytes, as_html: bool) -> Order:
         if not isinstance(file, UploadFile):
             raise UserError("form: send the document as a file, in a field named file")
         fields = {name: text for name, text in form.items() if isinstance(text, str)}
-        return file_order(file.filename or "", await file.read(), fields, as_html)
+        return file.filename or "", await file.read(), fields
 
 
-def create_app(lanes: Lanes, token: str | None) -> FastAPI:
+def create_app(lanes: Lanes, token: str | None, tokenizer: str | None) -> FastAPI:
     app = FastAPIOffline(title="extsum", version=__version__, redoc_url=None)
     page = TEMPLATES.get_template("server/page.html").render(token=bool(token), limit=MAX_BODY)
     script = Path(__file__).with_name("page.js").read_bytes()
@@ -122,9 +124,10 @@ def create_app(lanes: Lanes, token: str | None) -> FastAPI:
         try:
             with lane.admitted():
                 body = await _body(request)
-                order = (
-                    await _upload(request, body, as_html) if is_file else text_order(body, as_html)
-                )
+                if is_file:
+                    order = file_order(*await _form(request, body), as_html, tokenizer)
+                else:
+                    order = text_order(body, as_html, tokenizer)
                 answer = await lane.answer(order, len(body))
         except UserError as error:
             raise HTTPException(422, _brief(str(error))) from None

@@ -87,11 +87,13 @@ class Order:
     as_html: bool
 
 
-def _request(options: Any) -> Request:
-    return Request.of(**{name: getattr(options, name) for name in _OPTIONS})
+def _request(options: Any, tokenizer: str | None) -> Request:
+    if options.tokens and not tokenizer:
+        raise UserError("tokens: this server was started without --tokenizer")
+    return Request.of(tokenizer=tokenizer, **{name: getattr(options, name) for name in _OPTIONS})
 
 
-def text_order(body: bytes, as_html: bool) -> Order:
+def text_order(body: bytes, as_html: bool, tokenizer: str | None) -> Order:
     try:
         given = json.loads(body)
     except (ValueError, RecursionError) as error:
@@ -102,7 +104,7 @@ def text_order(body: bytes, as_html: bool) -> Order:
     many = order.text is None
     texts: Any = order.texts if many else [order.text]
     documents = [Document(str(n), text, f"text {n}") for n, text in enumerate(texts, 1)]
-    return Order(documents, _request(order), many, order.all_scores, as_html)
+    return Order(documents, _request(order, tokenizer), many, order.all_scores, as_html)
 
 
 def _form_value(name: str, text: str) -> Any:
@@ -115,12 +117,14 @@ def _form_value(name: str, text: str) -> Any:
         return text
 
 
-def file_order(name: str, content: bytes, fields: dict[str, str], as_html: bool) -> Order:
+def file_order(
+    name: str, content: bytes, fields: dict[str, str], as_html: bool, tokenizer: str | None
+) -> Order:
     order = parse(
         FileOrder, {k: _form_value(k, text) for k, text in fields.items() if text}, "form"
     )
     upload = Upload(name, content, Wanted.unlabelled(order.text_column, order.id_column))
-    return Order(upload, _request(order), False, order.all_scores, as_html)
+    return Order(upload, _request(order, tokenizer), False, order.all_scores, as_html)
 
 
 def _answer(order: Order, outcomes: list[Outcome]) -> bytes:

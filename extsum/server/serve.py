@@ -14,6 +14,7 @@ from extsum.common.errors import Terminated, UserError, note, unwind_on_sigterm
 from extsum.server.app import Lanes, create_app
 from extsum.server.lanes import Lane
 from extsum.server.orders import Answering
+from extsum.summarizer.tokens import token_counter
 
 TOKEN_VARIABLE = "EXTSUM_TOKEN"  # not an option, which any user of the machine could read
 _GRACE_SECONDS = 20
@@ -32,8 +33,10 @@ def _listen(host: str, port: int, token: str | None) -> socket.socket:
         raise UserError(f"cannot listen on {host}, port {port}: {error.strerror}") from None
 
 
-def serve(model: ModelChoice, host: str, port: int, workers: int) -> None:
+def serve(model: ModelChoice, host: str, port: int, workers: int, tokenizer: str | None) -> None:
     token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
+    if tokenizer:
+        token_counter(tokenizer)  # fetched and checked now, not by the first request
     unwind_on_sigterm()
     work, cores = Answering(model), usable_cores()
     with ExitStack() as stack, suppress(Terminated):
@@ -47,7 +50,7 @@ def serve(model: ModelChoice, host: str, port: int, workers: int) -> None:
         # An address in the access log, or a warning about a bad form, could hold a user's text.
         logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
         settings = uvicorn.Config(
-            create_app(lanes, token),
+            create_app(lanes, token, tokenizer),
             log_level="error",
             access_log=False,
             proxy_headers=False,
