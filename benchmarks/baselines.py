@@ -20,6 +20,8 @@ from extsum.metrics.intervals import interval, mean
 from extsum.metrics.rouge import F1, from_line, rouge
 from extsum.metrics.tables import aligned
 from extsum.selection.select import ranking
+from extsum.scoring.passage import Passage
+from extsum.text.ngrams import Ngrams
 from extsum.text.words import count_words, words
 from pipeline.evaluation.figures import SCORE_HEADER, score_cells
 from pipeline.stage.prepared import read_split
@@ -48,15 +50,34 @@ def lexrank(sentences: list[str], language: str) -> np.ndarray:
     return np.nan_to_num(ratings)  # sumy divides by zero where no sentences are alike
 
 
+def centrality(sentences: list[str]) -> np.ndarray:
+    """LexRank's degree without a threshold: each sentence's summed tf-idf cosine with the others."""
+    ngrams = Ngrams(sentences)
+    counts = np.zeros((len(sentences), len(ngrams.groups.sizes)), np.float32)
+    np.add.at(counts, (ngrams.owners, ngrams.groups.kinds[::2]), 1)
+    vectors = counts * np.log(len(sentences) / np.maximum((counts > 0).sum(0), 1))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9
+    return vectors @ vectors.sum(0) - (vectors**2).sum(1)
+
+
+def _ranking(sentences: list[str], ratings: np.ndarray) -> list[int]:
+    return ranking(Passage.of(sentences, "en"), ratings)
+
+
+def nearest(sentences: list[str], ratings: np.ndarray, budget: int) -> list[str]:
+    """The best sentences, as many as come nearest to this many words."""
+    order = _ranking(sentences, ratings)
+    totals = np.cumsum([0, *(count_words(sentences[index]) for index in order)])
+    return [sentences[index] for index in sorted(order[: max(1, np.abs(totals - budget).argmin())])]
+
+
 def summaries(sentences: list[str], model: list[str], language: str) -> dict[str, list[str]]:
     found = {"model": model}
     ratings = {"lead": -np.arange(len(sentences)), "LexRank": lexrank(sentences, language)}
-    for name, scores in ratings.items():
-        order = ranking(sentences, scores)
-        totals = np.cumsum([0, *(count_words(sentences[index]) for index in order)])
-        nearest = max(1, np.abs(totals - sum(map(count_words, model))).argmin())
-        for unit, count in {"words": nearest, "sentences": len(model)}.items():
-            found[f"{name}, equal {unit}"] = [sentences[index] for index in sorted(order[:count])]
+    for name, own in ratings.items():
+        found[f"{name}, equal words"] = nearest(sentences, own, sum(map(count_words, model)))
+        best = sorted(_ranking(sentences, own)[: len(model)])
+        found[f"{name}, equal sentences"] = [sentences[index] for index in best]
     return found
 
 

@@ -4,7 +4,7 @@ set:
   - data.language=en
   - data.limit.train=1500
   - data.limit.validation=2000
-  - ++data.limit.take=sample
+  - data.limit.take=sample
   - labels.size=3
   # This encoder was itself tuned on all of CNN/DailyMail's training split.
   - model.encoder=facebook/bart-large-cnn

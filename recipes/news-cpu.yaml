@@ -4,7 +4,7 @@ set:
   - data.language=en
   - data.limit.train=3000
   - data.limit.validation=2000
-  - ++data.limit.take=sample
+  - data.limit.take=sample
   - labels.size=3
   - model.encoder=sentence-transformers/all-MiniLM-L6-v2
   - model.revision=null

@@ -4,7 +4,7 @@ set:
   - data.language=en
   - data.limit.train=18000
   - data.limit.validation=2000
-  - ++data.limit.take=sample
+  - data.limit.take=sample
   - labels.size=3
   - model.encoder=light
   - train.freeze=none

@@ -13,7 +13,7 @@ set:
   - labels.size=auto
   - model.encoder=light
   - train.freeze=none
-  - train.epochs=2
+  - train.epochs=3
   - train.batch_tokens=12000
   - train.log_every=100
   - checkpoint.documents=null

@@ -1,6 +1,6 @@
 """The words that show a sentence to lean on another, or to be no part of the text.
 
-They are listed by language in cues.toml. In any other language only a question is an aside.
+They are listed by language in cues.toml. Any other language has none.
 """
 
 import re
@@ -22,9 +22,13 @@ def _plain(sentence: str) -> str:
     return (" ".join(sentence.split()) if "\n" in sentence else sentence).replace("’", "'")
 
 
+def is_question(sentence: str) -> bool:
+    return sentence.rstrip(_CLOSING).endswith(_QUESTION)
+
+
 class Verdict(NamedTuple):
     furniture: bool = False  # a teaser, byline or credit, which is no part of the text
-    aside: bool = False  # a question, a caption or a remark that states nothing
+    aside: bool = False  # a caption or a remark that states nothing
     leans: bool = False  # on an earlier sentence
     opens_with_pronoun: bool = False  # the plainest way to lean
 
@@ -32,20 +36,21 @@ class Verdict(NamedTuple):
 class Cues:
     def __init__(self, table: dict[str, Any], spaced: bool) -> None:
         def listed(name: str) -> list[str]:
-            return table.get(name, "").split()
+            return [word.replace("_", " ") for word in table.get(name, "").split()]
 
         def any_of(patterns: list[str], start: str = "", end: str = "") -> re.Pattern[str]:
             return re.compile(f"{start}(?:{'|'.join(patterns) or '(?!)'}){end}")
 
         edge = r"(?![\w-])" * spaced
         self._personal = frozenset(listed("personal"))
-        self._opener = any_of([word.replace("_", " ") for word in listed("openers")], end=edge)
+        self._opener = any_of(listed("openers"), end=edge)
         self._pronoun = any_of(listed("personal") + listed("pronouns"), " ", edge)
         self._standalone = any_of(table.get("standalone", []), end=edge)
         self._furniture = any_of(table.get("furniture", []), r"[^\w©]*")
         self._aside = any_of(table.get("asides", []), end=edge)
         self._credits, self._captions = table.get("credits", []), table.get("captions", [])
         self._people, self._fronting = frozenset(listed("people")), frozenset(listed("fronting"))
+        self._speakers, self._determiners = set(listed("speakers")), set(listed("determiners"))
         self._empty = {*listed("empty"), *listed("openers"), *listed("pronouns"), ","}
         self._empty |= self._fronting
 
@@ -56,8 +61,7 @@ class Cues:
         has, leans = lowered.__contains__, self._leans(sentence[start:], lowered[start:])
         return Verdict(
             furniture=bool(self._furniture.match(lowered)) or any(map(has, self._credits)),
-            aside=lowered.rstrip(_CLOSING).endswith(_QUESTION)
-            or bool(self._aside.match(lowered, start))
+            aside=bool(self._aside.match(lowered, start))
             or any(map(has, self._captions)),
             leans=leans,
             opens_with_pronoun=leans and bool(self._pronoun.match(f" {lowered[start:]}")),
@@ -88,7 +92,12 @@ class Cues:
             opening = lowered.index(",") if "," in lowered else len(lowered)
             words = words[opening:]
         naming = [word for word in words if word.lower() not in self._empty]
-        return any(word[0].isupper() for word in naming) if person and cased else bool(naming)
+        has_name = any(word[0].isupper() for word in naming)
+        if person and cased:
+            return has_name
+        # After "I" or "we" comes a verb, which names nothing.
+        is_spoken = not self._speakers.isdisjoint(lowered)
+        return has_name or bool(naming and not (is_spoken and self._determiners.isdisjoint(lowered)))
 
 
 @cache

@@ -4,9 +4,10 @@ from collections.abc import Container
 from functools import cached_property
 
 from extsum.scoring.passage import Passage
-from extsum.selection.cues import Verdict, cues_of
+from extsum.selection.cues import Verdict, cues_of, is_question
 
 _FRAGMENT_WORDS = 5
+_QUESTION_SHARE = 0.15  # of its sentences; with this many, questions carry a document's meaning
 _MOST_CONTEXT = 2  # earlier sentences that one may bring along
 
 
@@ -34,9 +35,15 @@ class Reading:
         """Its few words would pay their way in ROUGE, and tell a reader nothing."""
         return self._fragments[index]
 
+    @cached_property
+    def _is_conversation(self) -> bool:
+        sentences = self.passage.sentences
+        return sum(map(is_question, sentences)) >= _QUESTION_SHARE * len(sentences)
+
     def is_filler(self, index: int) -> bool:
-        """A fragment, a question or a caption: taken only where there is room to spare."""
-        return self._rules and (self.is_fragment(index) or self._verdict(index).aside)
+        """A fragment, a caption or a question: taken only where there is room to spare."""
+        asks = is_question(self.passage.sentences[index]) and not self._is_conversation
+        return self._rules and (asks or self.is_fragment(index) or self._verdict(index).aside)
 
     def leans(self, index: int) -> bool:
         """Whether it needs the sentence before. The first of a section has none to need."""

@@ -19,15 +19,15 @@ STEM_LETTERS = 6
 GAP = 0
 
 # Stored models hold these hashes, so none of the arithmetic may change.
-_BASE = np.uint64(0x9E3779B97F4A7C15)
-_INVERSE = np.uint64(pow(int(_BASE), -1, 1 << 64))
+BASE = np.uint64(0x9E3779B97F4A7C15)
+_INVERSE = np.uint64(pow(int(BASE), -1, 1 << 64))
 
 _UNSEEN = 0
 _CLASSES = np.zeros(0x110000, np.uint8)  # of each code point, filled in as they are met
 
 
 def scrambled(keys: np.ndarray) -> np.ndarray:
-    return (keys ^ keys >> 29) * _BASE
+    return (keys ^ keys >> 29) * BASE
 
 
 def _powers(base: np.uint64, count: int) -> np.ndarray:
@@ -38,7 +38,7 @@ def _powers(base: np.uint64, count: int) -> np.ndarray:
 
 
 _SHORT = 1 << 15  # characters; for most documents the powers are ready
-_SHORT_POWERS = _powers(_BASE, _SHORT) * _BASE, _powers(_INVERSE, _SHORT)
+_SHORT_POWERS = _powers(BASE, _SHORT) * BASE, _powers(_INVERSE, _SHORT)
 
 
 def _code_points(text: str) -> np.ndarray:
@@ -87,7 +87,7 @@ class Ngrams:
         count = len(self.codes)
         powers, inverses = _SHORT_POWERS
         if count > _SHORT:
-            powers, inverses = _powers(_BASE, count) * _BASE, _powers(_INVERSE, count)
+            powers, inverses = _powers(BASE, count) * BASE, _powers(_INVERSE, count)
         self._sums = (self.codes * powers[:count]).cumsum()
         self._before, self._unshift = self._sums.take(self.starts - 1), inverses.take(self.starts)
 
@@ -100,6 +100,17 @@ class Ngrams:
         """(W,) hashes of each word's first letters."""
         last = np.minimum(self.ends, self.starts + letters) - 1
         return (self._sums.take(last) - self._before) * self._unshift
+
+    def letter_runs(self) -> np.ndarray:
+        """For each character, a hash of it with one before and two after, all within a word.
+
+        The space around a word counts too. Where no such run lies, it is GAP.
+        """
+        letters = (self.codes * (self._classes != OTHER)).astype(np.uint64)
+        two = letters[:-1] << 16 ^ letters[1:]
+        runs = np.zeros_like(letters)
+        runs[1:-2] = (two[:-2] << 32 ^ two[2:]) * np.logical_and(letters[1:-2], letters[2:-1])
+        return runs
 
     @cached_property
     def groups(self) -> "Groups":
@@ -152,7 +163,7 @@ class Ngrams:
         sizes = np.minimum(run_ends, sentence_ends) - places
         runs = whole.copy()
         for step in range(1, sizes.max(initial=0)):
-            longer = runs[:-step] * _BASE + whole[step:]
+            longer = runs[:-step] * BASE + whole[step:]
             np.copyto(runs[:-step], longer, where=sizes[:-step] > step)
         return runs[kept], self.owners[kept]
 
@@ -164,7 +175,7 @@ class Groups:
         # With its place in a hash's lowest bits, one plain sort is a stable argsort.
         count = len(keys)
         bits = np.uint64(count.bit_length())
-        packed = (keys * _BASE) >> bits << bits | np.arange(count, dtype=np.uint64)
+        packed = (keys * BASE) >> bits << bits | np.arange(count, dtype=np.uint64)
         packed.sort()
         hashes = packed >> bits
         self.order = (packed ^ hashes << bits).view(np.int64)  # (N,): the places, group by group

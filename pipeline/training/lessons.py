@@ -17,10 +17,12 @@ from extsum.networks.light import LightModel
 from extsum.networks.network import EncoderModel
 from extsum.networks.trainable import Trainable
 from extsum.scoring.light.features import LightInputs, light_inputs
+from extsum.scoring.passage import Passage
 from extsum.scoring.windows import Windowed
 from extsum.text.ngrams import GAP, Ngrams
 from pipeline.stage.prepared import Example
 
+_EXCERPT_SENTENCES = (20, 80)
 _FOREIGN_SHARE = 0.15  # of a mix's documents are read as if no word were known
 
 
@@ -77,6 +79,23 @@ class EncoderTeacher:
         return Lesson(labels, sum(len(document.ids) for document in documents), run)
 
 
+def _has_excerpt(example: Example) -> bool:
+    is_long = len(example.selectable) > _EXCERPT_SENTENCES[1]
+    return is_long and example.answer is not None and np.count_nonzero(example.labels) == 1
+
+
+def _excerpt(example: Example, random: np.random.Generator) -> tuple[Passage, np.ndarray]:
+    """A new stretch around a short answer each time, so that its place is not learned by heart."""
+    passage, labels = example.passage, example.labels
+    if not _has_excerpt(example):
+        return passage, labels
+    size = random.integers(*_EXCERPT_SENTENCES)
+    start = max(0, labels.argmax() - random.integers(size))
+    kept = slice(start, start + size)
+    sentences, selectable = passage.sentences[kept], passage.selectable[kept]
+    return Passage(sentences, selectable, passage.language, passage.query), labels[kept]
+
+
 class LightTeacher:
     """Beside the sentences' labels, it teaches which n-grams the reference has."""
 
@@ -86,7 +105,9 @@ class LightTeacher:
         self._model, self._device = model, hardware.device
 
     def cost(self, example: Example) -> int:
-        return example.size
+        sentences = len(example.selectable)
+        kept = np.mean(_EXCERPT_SENTENCES) if _has_excerpt(example) else sentences
+        return int(example.size * kept / sentences)
 
     def lessons(self, examples: Sequence[Example], random: np.random.Generator) -> list[Lesson]:
         general = [example for example in examples if example.query is None]
@@ -96,10 +117,11 @@ class LightTeacher:
     def _lesson(self, examples: list[Example], random: np.random.Generator) -> Lesson:
         parts, labels, columns = [], [], []
         for example in examples:
-            ngrams, reference = example.passage.ngrams, Ngrams(example.references[0])
+            passage, own_labels = _excerpt(example, random)
+            ngrams, reference = passage.ngrams, Ngrams(example.references[0])
             known = not example.part or random.random() > _FOREIGN_SHARE
             parts.append(light_inputs(ngrams, self._model.vocabulary, example.query, known))
-            labels.append(example.labels[ngrams.lengths > 0])
+            labels.append(own_labels[ngrams.lengths > 0])
             exposure = np.full(len(ngrams.keys), np.log(max(1, len(reference.stems))))
             in_reference = reference.count(ngrams.keys) > 0
             columns.append(np.array([exposure, in_reference, ngrams.keys != GAP], np.float32))
