@@ -30,9 +30,9 @@ ENCODER = REPO / "tests/stored/format-2"
 COMMAND = ("extsum", "summarize", "in")
 # The command with small chunks and a save after each, so that a short job has many places to stop.
 EAGER = """
-from extsum.batch import journal, sources
+from extsum.batch import cluster, journal, sources
 from extsum.cli.main import main
-journal._SAVE_SECONDS, sources.CHUNK_SIZE = 0, 4000
+journal._SAVE_SECONDS, sources.CHUNK_SIZE, cluster._LIGHT_CHUNKS = 0, 4000, 4
 main()
 """
 

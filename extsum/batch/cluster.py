@@ -16,7 +16,8 @@ from extsum.common.chunks import by_budget
 from extsum.common.cores import limit_threads, usable_cores
 from extsum.common.errors import UserError, unwind_on_sigterm
 
-_CHUNKS_A_TASK = 8  # Ray spends some milliseconds on each task
+# Ray leaves a core idle for about 0.1 s between tasks, so a light model's must last a few seconds.
+_LIGHT_CHUNKS, _ENCODER_CHUNKS = 32, 4
 _LOCAL_STORE_BYTES = 300 << 20
 
 Block = dict[str, Any]  # one row, whose one cell is a pickled list: sources, chunks or results
@@ -43,7 +44,7 @@ def _check_shared(*paths: Path) -> None:
             raise UserError(f"a node of the cluster has no {path}; every node needs the same files")
 
 
-def _read(block: Block, start: Position, folder: Path) -> Iterator[Block]:
+def _read(block: Block, start: Position, folder: Path, size: int) -> Iterator[Block]:
     sources: list[Source] = _items(block)
     try:
         _check_shared(folder, *(folder / source.files.root for source in sources))
@@ -52,7 +53,7 @@ def _read(block: Block, start: Position, folder: Path) -> Iterator[Block]:
         return
     with chdir(folder):
         chunks = (chunk for source in sources for chunk in source.chunks(start))
-        yield from map(_block, by_budget(chunks, lambda _: 1, _CHUNKS_A_TASK))
+        yield from map(_block, by_budget(chunks, lambda _: 1, size))
 
 
 @lru_cache(1)
@@ -128,13 +129,14 @@ def _dataset(job: Job, sources: Sequence[Source], start: Position, workers: int 
         tasks = TaskPoolStrategy(size=workers)  # unlike actors, any node that is left can take them
         options |= {"fn": _summarize, "compute": tasks, "num_cpus": 1}
 
-    shards = list(by_budget(sources[start[0] :], lambda _: 1, _CHUNKS_A_TASK))
+    size = _LIGHT_CHUNKS if job.model.is_light else _ENCODER_CHUNKS
+    shards = list(by_budget(sources[start[0] :], lambda _: 1, size))
     rows = [{"items": pickle.dumps(shard)} for shard in shards]
     # A reader mostly waits for the workers, so it takes none of their cores.
     readers = TaskPoolStrategy(size=1 + int(resources.get("CPU", 0)) // 8)
     return (
         ray.data.from_items(rows, override_num_blocks=len(rows))
-        .map_batches(_read, fn_args=(start, Path.cwd()), compute=readers, num_cpus=0)
+        .map_batches(_read, fn_args=(start, Path.cwd(), size), compute=readers, num_cpus=0)
         .map_batches(**options)
     )
 

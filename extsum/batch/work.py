@@ -27,9 +27,12 @@ class ModelChoice:
     precision: str = "auto"
 
     @property
+    def is_light(self) -> bool:
+        return SavedModel(self.folder or READY).is_light
+
+    @property
     def may_use_gpu(self) -> bool:
-        allowed = self.device != "cpu" and self.precision != "int8"
-        return allowed and not SavedModel(self.folder or READY).is_light
+        return self.device != "cpu" and self.precision != "int8" and not self.is_light
 
     def digest(self) -> str:
         return digest(self.folder or READY)
