@@ -3,18 +3,24 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 .PHONY: setup repro test lint bench
 
-setup: .venv/installed
+INSTALL = .venv/bin/python -m pip install --quiet --constraint constraints.txt --editable
+
+setup: .venv/installed-dev
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x .venv/bin/python || $(PYTHON) -m venv .venv
-	.venv/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,ray,s3,serve,train]'
+	$(INSTALL) '.[s3,train]'
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(INSTALL) '.[dev,ray,s3,serve,train]'
 	touch $@
 
 # DVC needs a git repository, which a zip download lacks.
 .git:
 	git init --quiet
 
-repro: setup | .git
+repro: .venv/installed | .git
 	.venv/bin/python -m dvc repro
 
 test: setup

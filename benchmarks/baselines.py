@@ -19,8 +19,8 @@ from extsum.common.errors import UserError, plain_errors
 from extsum.metrics.intervals import interval, mean
 from extsum.metrics.rouge import F1, from_line, rouge
 from extsum.metrics.tables import aligned
-from extsum.selection.select import ranking
 from extsum.scoring.passage import Passage
+from extsum.selection.select import ranking
 from extsum.text.ngrams import Ngrams
 from extsum.text.words import count_words, words
 from pipeline.evaluation.figures import SCORE_HEADER, score_cells

@@ -129,7 +129,7 @@ def _dataset(job: Job, sources: Sequence[Source], start: Position, workers: int 
         tasks = TaskPoolStrategy(size=workers)  # unlike actors, any node that is left can take them
         options |= {"fn": _summarize, "compute": tasks, "num_cpus": 1}
 
-    size = _LIGHT_CHUNKS if job.model.is_light else _ENCODER_CHUNKS
+    size = _LIGHT_CHUNKS if job.model.saved.is_light else _ENCODER_CHUNKS
     shards = list(by_budget(sources[start[0] :], lambda _: 1, size))
     rows = [{"items": pickle.dumps(shard)} for shard in shards]
     # A reader mostly waits for the workers, so it takes none of their cores.

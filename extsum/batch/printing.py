@@ -15,6 +15,7 @@ from extsum.batch.sources import START, Files, divide, is_same_file
 from extsum.batch.work import Job, ModelChoice, Runner
 from extsum.common.errors import UserError, note, printable
 from extsum.output.summaries import UNANSWERED, Outcome, as_row, as_text, json_lines
+from extsum.sets.saved import load_policy
 from extsum.summarizer.request import Request
 
 # No JSON, so that a program which ignores the exit status still notices.
@@ -98,7 +99,7 @@ def print_summaries(
 
     with closing(results):
         if format == "html":
-            _print_page(outputs(), f"{request.policy(model.load().policy)}.")
+            _print_page(outputs(), f"{request.policy(load_policy(model.saved))}.")
         else:
             _print(_as_texts(outputs()) if format == "text" else map(bytes.decode, outputs()))
     return tally

@@ -1,6 +1,7 @@
 """`extsum summarize --output`: a job whose file appears only once it is whole."""
 
 import hashlib
+import shutil
 import time
 from collections.abc import Sequence
 from contextlib import closing
@@ -13,7 +14,7 @@ from extsum.batch.journal import journal_in
 from extsum.batch.progress import Tally, with_progress
 from extsum.batch.sources import Files, divide, is_same_file, is_stream, status
 from extsum.batch.work import Job, ModelChoice, Runner
-from extsum.common.disk import replacing
+from extsum.common.disk import digest, replacing
 from extsum.common.errors import UserError, note
 from extsum.common.extras import needing
 from extsum.output.summaries import json_lines
@@ -62,7 +63,7 @@ def write_summaries(
 
     identity = {
         "input": _input_identity(inputs),
-        "model": [model.digest(), model.precision],
+        "model": [digest(model.saved.folder), model.precision],
         "options": [request.model_dump(mode="json"), all_scores],
         "version of extsum": __version__,
     }
@@ -80,7 +81,7 @@ def write_summaries(
             if is_parquet:
                 parquet.write(journal.rows, draft)
             else:
-                journal.rows.replace(draft)
+                shutil.copyfile(journal.rows, draft)  # a move could lose them to a kill
     speed = (tally.documents - before) / (time.monotonic() - started)
     note(f"Wrote {tally.documents:,} rows to {output}, at {speed:,.1f} documents a second.")
     return tally

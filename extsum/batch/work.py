@@ -10,7 +10,6 @@ from typing import Any
 
 from extsum.batch.sources import Chunk, Position, Source
 from extsum.common.chunks import by_budget
-from extsum.common.disk import digest
 from extsum.documents.document import Document
 from extsum.output.summaries import Outcome
 from extsum.scoring.saved import READY, SavedModel
@@ -27,15 +26,12 @@ class ModelChoice:
     precision: str = "auto"
 
     @property
-    def is_light(self) -> bool:
-        return SavedModel(self.folder or READY).is_light
+    def saved(self) -> SavedModel:
+        return SavedModel(self.folder or READY)
 
     @property
     def may_use_gpu(self) -> bool:
-        return self.device != "cpu" and self.precision != "int8" and not self.is_light
-
-    def digest(self) -> str:
-        return digest(self.folder or READY)
+        return self.device != "cpu" and self.precision != "int8" and not self.saved.is_light
 
     def load(self) -> Summarizer:
         summarizer = Summarizer.load(self.folder, self.device, self.precision)

@@ -6,6 +6,8 @@ import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
+from extsum.common.errors import note
+
 _PUBLIC = [f"--exclude={name}" for name in ("*.dvc", ".gitignore", "*.yaml", "model-written-*")]
 
 
@@ -41,6 +43,7 @@ def keep_out_of_git(paths: Iterable[str]) -> None:
         rules = _rules(path.relative_to(top))
         if _git("ls-files", "--others", "--exclude-standard", *_PUBLIC, "--", path):
             add_rules(top / ".gitignore", rules)  # for the clones of colleagues
+            note(f"Added {path.relative_to(top)} to .gitignore, as it holds documents.")
         # No reset or checkout takes these back. In a linked worktree git reads one, DVC the other.
         for store in stores:
             add_rules(store / "info/exclude", rules)

@@ -61,8 +61,7 @@ class Cues:
         has, leans = lowered.__contains__, self._leans(sentence[start:], lowered[start:])
         return Verdict(
             furniture=bool(self._furniture.match(lowered)) or any(map(has, self._credits)),
-            aside=bool(self._aside.match(lowered, start))
-            or any(map(has, self._captions)),
+            aside=bool(self._aside.match(lowered, start)) or any(map(has, self._captions)),
             leans=leans,
             opens_with_pronoun=leans and bool(self._pronoun.match(f" {lowered[start:]}")),
         )
@@ -97,7 +96,9 @@ class Cues:
             return has_name
         # After "I" or "we" comes a verb, which names nothing.
         is_spoken = not self._speakers.isdisjoint(lowered)
-        return has_name or bool(naming and not (is_spoken and self._determiners.isdisjoint(lowered)))
+        return has_name or bool(
+            naming and not (is_spoken and self._determiners.isdisjoint(lowered))
+        )
 
 
 @cache

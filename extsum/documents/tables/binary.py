@@ -54,7 +54,7 @@ def _likeness(wanted: Wanted, numbered: tuple[int, tuple[Any, ...]]) -> tuple[bo
 
 
 def parquet(path: Path, wanted: Wanted) -> Rows:
-    with needing("train", f"{path}: reading Parquet"):
+    with needing("parquet", f"{path}: reading Parquet"):
         import pyarrow as pa
         import pyarrow.parquet as pq
 
