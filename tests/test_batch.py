@@ -187,6 +187,7 @@ def test_parquet_keeps_each_columns_type(tmp_path, small_chunks):
 
 def test_parquet_finds_one_type_for_a_column_that_varies(tmp_path, small_chunks):
     rows = [{"id": n, "text": "Ban.", "size": n, "odd": n, "meta": {}} for n in range(30)]
+    rows[0]["size"] = 2**60 + 1
     rows[-1] |= {"size": 0.5, "odd": "x", "late": [1]}
     path = write_rows(tmp_path / "a.jsonl", rows)
     path.write_text(path.read_text() + "{oops\n")

@@ -224,7 +224,7 @@ def test_recipes_start_from_the_users_own_params(project, encoder):
     params.write_text(own)
     assert ["short", "One."] in map(str.split, project.run("extsum", "run").stdout.splitlines())
     assert (
-        "train.sed" in project.run("extsum", "run", "short", "-S", "train.sed=1", ok=False).stderr
+        "key 'sed'" in project.run("extsum", "run", "short", "-S", "train.sed=1", ok=False).stderr
     )
 
     local = ["data.corpus=data/own", f"model.encoder={encoder}", "train.steps=3"]

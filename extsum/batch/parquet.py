@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from extsum.common.chunks import by_budget
 from extsum.documents.streams import extension
+from extsum.documents.tables import TABLES
 from extsum.output.summaries import JSON, Outcome, as_json_lines, as_row, kept_cells, kept_name
 
 _ROW_GROUP_BYTES = 8 << 20
@@ -44,9 +45,11 @@ def _merged(schemas: Iterable[pa.Schema]) -> Types:
 def types_of(paths: Iterable[Path]) -> Types:
     """The columns of Parquet inputs. Python's values do not tell an int32 from an int64."""
     schemas = []
-    for path in paths:
+    for path in (path for path in paths if extension(path) in TABLES):
+        if extension(path) != ".parquet":
+            return {}  # its cells might be cut to fit
         with suppress(pa.ArrowException, OSError):  # the reader will say why
-            schemas += [pq.read_schema(path)] if extension(path) == ".parquet" else []
+            schemas.append(pq.read_schema(path))
     return _merged(schemas)
 
 
@@ -93,6 +96,8 @@ def _cast(table: pa.Table, name: str, type: pa.DataType) -> Any:
         return pa.nulls(len(table), type)
     if table[name].type == type:
         return table[name]
+    if pa.types.is_floating(type):
+        return table[name].cast(type, safe=False)  # a very large integer is rounded
     values = table[name].to_pylist()
     return _as_text(values) if type == pa.string() else pa.array(values, type)
 
