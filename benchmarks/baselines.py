@@ -51,7 +51,7 @@ def lexrank(sentences: list[str], language: str) -> np.ndarray:
 
 
 def centrality(sentences: list[str]) -> np.ndarray:
-    """LexRank's degree without a threshold: each sentence's summed tf-idf cosine with the others."""
+    """LexRank's degree with no threshold: a sentence's summed tf-idf cosine with the others."""
     ngrams = Ngrams(sentences)
     counts = np.zeros((len(sentences), len(ngrams.groups.sizes)), np.float32)
     np.add.at(counts, (ngrams.owners, ngrams.groups.kinds[::2]), 1)

@@ -2,7 +2,7 @@ about: News with a small encoder, quick to train and to deploy. CNN/DailyMail fr
 set:
   - data.corpus=data/corpora/cnn_dailymail.yaml
   - data.language=en
-  - data.limit.train=3000
+  - data.limit.train=18000
   - data.limit.validation=2000
   - data.limit.take=sample
   - labels.size=3
@@ -10,7 +10,10 @@ set:
   - model.revision=null
   - model.window=512
   - train.freeze=none
-  - train.epochs=1
+  - model.shortlist=auto
+  # The light model that shortlists learns from all the articles, and the encoder from some 3,000.
+  - train.steps=200
+  - validate.metric=loss
   - checkpoint.documents=null
   - select.sets=auto
   - select.block_trigrams=auto

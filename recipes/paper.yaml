@@ -7,6 +7,7 @@ set:
   - model.encoder=google-bert/bert-base-uncased
   - model.revision=null
   - model.pretrained=true
+  - model.shortlist=null
   - model.markers=true
   - model.segments=true
   - model.pooling=cls
@@ -44,6 +45,7 @@ set:
   - validate.metric=loss
   - validate.average=false
   - select.sets=false
+  - select.reader_rules=false
   - select.sentences=3
   - select.words=null
   - select.ratio=null

@@ -7,7 +7,6 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from extsum.networks.scorer import Scorer
 from rouge_score.rouge_scorer import RougeScorer
 from safetensors.torch import load_file, save_file
 from support import MARKER, files_of, paper, write_rows
@@ -15,6 +14,7 @@ from support import MARKER, files_of, paper, write_rows
 from extsum.metrics.intervals import interval, mean
 from extsum.metrics.rouge import KINDS
 from extsum.networks.cache import Cache
+from extsum.networks.engine import TorchEngine
 from extsum.networks.hardware import cpu_has
 from pipeline.stage.prepared import read_split
 
@@ -131,7 +131,7 @@ def test_the_average_is_used_only_if_it_wins(done):
 def test_changing_select_does_not_run_the_encoder(done, monkeypatch):
     before = lines(done, "test.candidate")
     with monkeypatch.context() as patch:
-        patch.delattr(Scorer, "_encode")
+        patch.delattr(TorchEngine, "_encode")
         done.set(select__sentences=1).stage("validate").stage("test")
         assert lines(done, "test.candidate") != before
         with pytest.raises(AttributeError):  # but another precision gives other vectors
@@ -181,7 +181,7 @@ def test_blocking_where_the_reference_repeats_itself(done, block, blocks):
 
     for split in ("validation", "test"):
         write_rows(done.root / f"data/own/{split}.jsonl", [row(split)])
-    done.set(select__sentences=2, select__block_trigrams=block)
+    done.set(select__sentences=2, select__block_trigrams=block, select__reader_rules=False)
     systems = done.stage("preprocess").stage("validate").stage("test")
     systems = systems.json("results/test/details.json")["systems"]
     assert systems["model_unblocked"]["rouge1"]["f1"] == 100

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from extsum.selection.select import Policy, select
+from extsum.scoring.passage import Passage, Scores
+from extsum.selection.policy import Policy
+from extsum.selection.select import select
 from extsum.text.words import count_words
 from pipeline.evaluation.judging import to_length
 
@@ -15,7 +17,9 @@ SENTENCES = [
 
 
 def pick(scores, unit="sentences", length=3, block=True, sentences=SENTENCES):
-    return select(sentences, np.array(scores, float), Policy(unit, length, block))
+    return select(
+        Passage.of(sentences, "en"), Scores(np.array(scores, float)), Policy(unit, length, block)
+    )
 
 
 def test_three_shared_words_block_and_two_do_not():
@@ -43,7 +47,9 @@ def test_ties_go_to_the_earlier_and_unread_sentences_are_never_chosen():
     assert pick([np.nan, 1, np.nan, 1, 1], length=5).chosen == [1, 3, 4]
 
 
-@pytest.mark.parametrize(("budget", "expected"), [(1, [0]), (8, [0]), (9, [0, 2]), (12, [0, 2, 3])])
+@pytest.mark.parametrize(
+    ("budget", "expected"), [(1, [0]), (3, [3]), (8, [0, 3]), (9, [0, 2]), (12, [0, 2, 3])]
+)
 def test_a_word_budget(budget, expected):
     assert pick([5, 4, 3, 2, 1], "words", budget).chosen == expected
 
@@ -68,7 +74,7 @@ def test_words_are_counted_in_any_script():
 
 
 def test_limited_length_cuts_the_last_pick():
-    found = to_length(SENTENCES, np.array([2.0, 1, 0, 0, 9]), True, 8)
+    found = to_length(Passage.of(SENTENCES, "en"), Scores(np.array([2.0, 1, 0, 0, 9])), True, 8)
     assert found == ["Rain will go on all week.", "The dam"]
 
 

@@ -3,22 +3,28 @@
 import json
 import random
 from collections import Counter
-from dataclasses import replace
-from itertools import combinations, pairwise, product
-from string import ascii_lowercase
+from dataclasses import dataclass, replace
+from itertools import combinations, pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from extsum.sets.ngrams import GAP, Grams, count_habits
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import WORDS, Project, sentence, write_rows
+from support import Project, sentence, write_rows
 
 from extsum import Summarizer
 from extsum.common.errors import UserError
-from extsum.selection.select import Policy, select, trigrams
-from extsum.sets.scorer import Pool, SetScorer, best_set
+from extsum.scoring.passage import Passage, Scores
+from extsum.selection.constraints import Constraints
+from extsum.selection.policy import Policy
+from extsum.selection.select import select
+from extsum.sets.pool import COUNTED_FEATURES, Pool
+from extsum.sets.scorer import SetDesign, SetScorer
+from extsum.sets.search import best_set
+from extsum.text.ngrams import Ngrams
 from extsum.text.words import count_words, words
+from pipeline.stage.word_counts import count_words_of, without
 
 LINES = st.lists(st.sampled_from(["ab", "cd", "ef", "gh", "ij"]), min_size=1, max_size=7).map(
     " ".join
@@ -30,120 +36,173 @@ def grams_of(sentences):
     return Counter(gram for own in split for gram in [*own, *pairwise(own)])
 
 
-def key(text):
-    return Grams([text]).keys[len(text.split()) - 1 :][:1]
+def example(sentences, reference, group, language="en"):
+    return SimpleNamespace(
+        sentences=sentences, references=[reference], group=group, language=language
+    )
 
 
-@given(st.lists(LINES | st.just("..."), max_size=6))
-def test_each_word_and_pair_within_a_sentence_has_a_key_of_its_own(sentences):
-    keys = Grams(sentences).keys
-    assert sorted(Counter(keys[keys != GAP]).values()) == sorted(grams_of(sentences).values())
+def counts(vocabulary, word):
+    return vocabulary.counts[vocabulary.rows(Ngrams([word]).stems)][0].tolist()
 
 
-def test_habits_count_common_grams_and_keep_no_rare_one():
-    examples = [
+def test_common_words_are_counted_and_no_rare_one():
+    texts = [
         (["Police came, police left."], ["Policemen came."]),
         (["Police came.", "A secret."], ["Nobody did."]),
         (["Then police came.", "A secret."], ["Police came and police went."]),
     ]
-    habits = count_habits(examples * 4)
-    assert habits.of(key("police")).tolist() == [[12, 8, 16, 12]]
-    assert habits.of(key("police came")).tolist() == [[12, 8, 12, 8]]
-    assert not habits.of(key("secret")).any()
-    assert habits.reference_words == 3
-    others = habits.without(*map(Grams, examples[0]))
-    assert others.of(key("police")).tolist() == [[11, 7, 14, 11]]
-    assert not others.of(key("left")).any()
+    examples = [example(*text, group) for group, text in enumerate(texts * 4)]
+    vocabulary = count_words_of(examples, 100)
+    assert counts(vocabulary, "police") == [12, 8, 16, 12]
+    assert not any(counts(vocabulary, "secret"))
+    assert counts(without(vocabulary, examples[0]), "police") == [11, 7, 14, 11]
 
 
-def test_habits_cannot_be_searched_for_the_words_they_came_from():
-    habits = count_habits([([" ".join(WORDS)], ["a"])] * 10)
-    guesses = ["".join(letters) for letters in product(ascii_lowercase, repeat=4)]
-    passed = habits.of(Grams(guesses).keys[::2]).any(1).sum()
-    assert passed > 50 * len(WORDS)
+def test_no_pair_or_number_is_kept_and_copies_count_once():
+    def kept(groups):
+        text = ["Maria takes warfarin; call 5550 or ٥٥٥٠ in room b12."]
+        return count_words_of([example(text, ["x"], group) for group in groups], 100)
+
+    assert len(kept(range(10)).slots) - 1 == len("Maria takes warfarin call or in room".split())  # noqa: SIM905
+    assert len(kept([7] * 50).slots) - 1 == 0
 
 
-class Knows:
+def test_a_small_language_of_a_mix_keeps_its_common_words_common():
+    examples = [example(["the"], ["x"], n) for n in range(90)]
+    examples += [example(["der"], ["x"], n, "de") for n in range(90, 100)]
+    vocabulary = count_words_of(examples, 100)
+    assert counts(vocabulary, "der")[0] == counts(vocabulary, "the")[0] == 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Knows(SetDesign):
     """A scorer that is sure of the reference."""
 
-    def __init__(self, reference):
-        self.reference, self.habits = Grams(reference), count_habits([(["a"], reference)])
+    reference: list
+    choose = SetScorer.choose
 
-    def chances(self, pool):
-        return (self.reference.count(pool.keys) > pool.earlier).astype(float)
+    @classmethod
+    def of(cls, reference):
+        length = sum(map(count_words, reference))
+        return cls(
+            features=(), vocabulary=None, least_pool=9, mean_reference=length, reference=reference
+        )
+
+    def probabilities(self, pool):
+        return 1.0 * (Ngrams(self.reference).count(pool.ngrams.keys[pool.places]) > pool.earlier)
 
 
-@given(st.lists(LINES, min_size=1, max_size=5), st.lists(LINES, min_size=2, max_size=3))
-def test_with_the_reference_known_the_search_finds_the_best_of_all_sets(sentences, reference):
-    length = sum(map(count_words, reference))
+@given(
+    st.lists(LINES, min_size=1, max_size=5),
+    st.lists(LINES, min_size=2, max_size=3),
+    st.integers(1, 5),
+    st.booleans(),
+)
+def test_with_the_reference_known_the_search_finds_the_best_set(sentences, reference, budget, tied):
+    scorer, count = Knows.of(reference), len(sentences)
+    tied &= count > 2  # then the first two exclude each other, and the last needs the first
 
     def worth(indices):
         picked = [sentences[i] for i in indices]
-        matched = (grams_of(picked) & grams_of(reference)).total()
-        return matched / (sum(map(count_words, picked)) + length)
+        size = sum(map(count_words, picked))
+        too_long = len(picked) > 1 and size > 3 * scorer.mean_reference
+        barred = tied and 0 in indices and 1 in indices
+        if too_long or barred or (tied and count - 1 in indices and 0 not in indices):
+            return 0
+        return (grams_of(picked) & grams_of(reference)).total() / (size + scorer.mean_reference)
 
-    scorer, everything = Knows(reference), list(range(len(sentences)))
-    pool = Pool(sentences, np.zeros(len(sentences)), everything, scorer.habits)
-    found = best_set(pool, scorer, lambda taken, index: True)
     # The search ends at the first size that brings no gain.
-    sets = (s for k in range(1, len(found) + 2) for s in combinations(everything, k))
-    short = (
-        s for s in sets if len(s) == 1 or sum(count_words(sentences[i]) for i in s) <= 3 * length
-    )
-    assert worth(found) == pytest.approx(max(map(worth, short)))
+    expected = 0
+    for size in range(1, min(budget, count) + 1):
+        if (best := max(map(worth, combinations(range(count), size)))) <= expected + 1e-12:
+            break
+        expected = best
+    members, conflicts, needs = np.arange(count), np.eye(count, dtype=bool), np.full(count, -1)
+    if tied:
+        conflicts[0, 1] = conflicts[1, 0] = True
+        needs[-1] = 0
+    passage, scores = Passage.of(sentences, "en"), Scores(np.zeros(count))
+    pool = Pool(passage.ngrams, scores, members, None, scorer.mean_reference)
+    rules = Constraints(members, np.ones(count), budget, conflicts, needs)
+    assert worth(best_set(pool, scorer.probabilities(pool), rules, 12)) == pytest.approx(expected)
 
 
 def random_scorer(seed):
-    random, habits = np.random.default_rng(seed), count_habits([(["ab cd"], ["ab cd ef gh"])] * 10)
-    width = Pool(["ab"], np.zeros(1), [0], habits).features.shape[1]
-    layers = (random.normal(size=s) / 5 for s in [(2, width, 3), (2, 1, 3), (2, 3, 1), (2, 1, 1)])
-    return SetScorer(habits, np.array(6), np.array([[-9.0], [9.0]]), *layers)
+    random, width = np.random.default_rng(seed), len(COUNTED_FEATURES)
+    shapes = {"inner": (width, 3), "inner_bias": (1, 3), "outer": (3, 1), "outer_bias": (1, 1)}
+    return SetScorer(
+        features=COUNTED_FEATURES,
+        vocabulary=count_words_of([example(["ab cd"], ["ab"], n) for n in range(10)], 9),
+        least_pool=6,
+        mean_reference=4,
+        length_law=(2, 0.5) if seed % 2 else None,
+        bounds=np.array([[-9.0], [9.0]]),
+        **{name: random.normal(size=(2, *shape)) / 5 for name, shape in shapes.items()},
+    )
 
 
-@settings(max_examples=200)
+def chosen(sentences, scores, policy):
+    return select(Passage.of(sentences, "en"), Scores(np.array(scores, float)), policy)
+
+
+def trigrams(sentence):
+    found = words(sentence)
+    return set(zip(found, found[1:], found[2:], strict=False))
+
+
+@settings(max_examples=300)
 @given(
     st.lists(
         st.tuples(
-            LINES.map("kl mn {}".format) | st.text(max_size=9), st.floats(-30, 30) | st.just(np.nan)
+            LINES.map("kl mn {}".format) | LINES.map("He {}".format) | st.text(max_size=9),
+            st.floats(-30, 30) | st.just(np.nan),
         )
     ),
     st.sampled_from([("sentences", 1), ("sentences", 4), ("words", 9), ("ratio", 0.5)]),
-    st.booleans(),
-    st.booleans(),
+    st.lists(st.booleans(), min_size=3, max_size=3),
     st.integers(0, 9),
 )
-def test_a_set_keeps_every_rule_of_a_summary(scored, length, block, varying, seed):
+def test_a_set_keeps_every_rule_of_a_summary(scored, length, switches, seed):
     sentences, scores = [s for s, _ in scored], np.array([x for _, x in scored], float)
+    block, varying, rules = switches
     varying &= length[0] == "sentences"
-    policy = Policy(*length, block, random_scorer(seed), varying)
-    found = select(sentences, scores, policy)
+    policy = Policy(*length, block, random_scorer(seed), varying, rules)
+    found = chosen(sentences, scores, policy)
     picked = [sentences[i] for i in found.chosen]
     assert len(set(found.ranked + found.blocked)) == len(picked) + len(found.blocked)
     assert not np.isnan(scores[found.chosen]).any()
     assert bool(picked) == (~np.isnan(scores)).any()
-    if block:
+    if block and not rules and all(map(str.isascii, picked)):
         assert all(trigrams(a).isdisjoint(trigrams(b)) for a, b in combinations(picked, 2))
     if length[0] == "words":
         assert len(picked) <= 1 or sum(map(count_words, picked)) <= 9
-    elif not varying and not block:
-        assert len(picked) == len(select(sentences, scores, policy.by_score()).chosen)
+    elif not varying and not block and not rules:
+        assert len(picked) == len(chosen(sentences, scores, policy.by_score()).chosen)
 
 
 def test_a_length_past_the_best_set_is_filled_by_score():
     sentences = ["ab ab ab ab ab ab ab", "cd ef cd ef cd ef", "gh", "ij ij ij ij ij ij"]
-    scorer = Knows(["cd ef cd ef cd ef gh"])  # "gh" would raise ROUGE, but is a fragment
-    scorer.pool = 9
-    policy, scores = Policy("sentences", 2, True, scorer), np.array([3.0, 0, 1, 2])
-    assert select(sentences, scores, policy).ranked == [1, 0]
-    assert select(sentences, scores, replace(policy, varying=True)).ranked == [1]
+    scorer = Knows.of(["cd ef cd ef cd ef gh"])  # "gh" would raise ROUGE, but is a fragment
+    policy, scores = Policy("sentences", 2, True, scorer), [3, 0, 1, 2]
+    assert chosen(sentences, scores, policy).ranked == [1, 0]
+    assert chosen(sentences, scores, replace(policy, varying=True)).ranked == [1]
 
 
 def test_short_sentences_count_in_a_document_made_of_them():
     sentences = ["Sales rose.", "Costs fell.", "We hired two.", "The board met to discuss it."]
-    scorer = Knows(["Sales rose.", "Costs fell."])
-    scorer.pool = 9
-    policy = Policy("sentences", 3, True, scorer, varying=True)
-    assert select(sentences, np.zeros(4), policy).chosen == [0, 1]
+    policy = Policy("sentences", 3, True, Knows.of(sentences[:2]), varying=True)
+    assert chosen(sentences, [0] * 4, policy).chosen == [0, 1]
+
+
+def test_a_set_brings_along_what_its_sentences_need():
+    sentences = [
+        "The council met on Monday in the old hall.",
+        "Mayor Ames spoke for almost an hour there.",
+        "She promised a new bridge over the river.",
+    ]
+    policy = Policy("sentences", 2, True, Knows.of([*sentences[2:], "Ames"]), reader_rules=True)
+    assert chosen(sentences, [1, -5, 2], policy).chosen == [1, 2]
 
 
 def report(rng):
@@ -158,6 +217,7 @@ def report(rng):
 @pytest.fixture(scope="module")
 def varied(tmp_path_factory, encoder):
     project = Project(tmp_path_factory.mktemp("varied")).copy_settings().use_tiny(encoder)
+    project.set(select__reader_rules=False)  # or they would see to the echoes
     rng = random.Random(0)
     for name, count in {"train": 60, "validation": 40, "test": 30}.items():
         write_rows(project.root / f"data/own/{name}.jsonl", [report(rng) for _ in range(count)])
@@ -183,7 +243,9 @@ def test_the_api_gives_the_stages_sets_and_obeys_a_length(varied):
     made = [summary.replace("\n", "<q>") for summary in summarizer.summarize_many(texts)]
     assert made == (varied.root / "results/test/test.candidate").read_text().splitlines()
     assert {len(s.sentences) for s in summarizer.summarize_many(texts, sentences=3)} == {3}
-    plain = summarizer.summarize(texts[0], sentences=2, sets=False, block_trigrams=False)
+    plain = summarizer.summarize(
+        texts[0], sentences=2, sets=False, block_trigrams=False, reader_rules=False
+    )
     best = sorted(sentence.score for sentence in plain.all_sentences)[-2:]
     assert sorted(sentence.score for sentence in plain.sentences) == best
     assert summarizer.summarize_many(["", "..."]) == ["", "..."]

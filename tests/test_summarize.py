@@ -13,8 +13,11 @@ from support import paper, sentence
 from test_sentences import TEXTS
 
 from extsum import Summarizer, UserError
-from extsum.networks.saved import FORMAT
-from extsum.sets.scorer import Pool
+from extsum.common.settings import FORMAT
+from extsum.scoring.passage import Scores
+from extsum.sets.pool import Pool
+from extsum.text.ngrams import Ngrams
+from extsum.text.sentences import one_line
 
 RNG = random.Random(7)
 PAPERS = [paper(RNG, number) for number in range(3)]
@@ -24,7 +27,7 @@ def test_a_key_sentence_is_found_at_token_5000(summarizer):
     rng = random.Random(3)
     sentences = [sentence(rng) for _ in range(600)]
     key = sentences[540] = sentence(rng, key=True)
-    assert len(summarizer.scorer.model.tokenizer.encode([sentences[:540]])[0].ids) > 5000
+    assert len(summarizer.scorer.layout.tokenizer.encode([sentences[:540]])[0].ids) > 5000
     assert summarizer.summarize(" ".join(sentences), sentences=1) == key
 
 
@@ -40,7 +43,7 @@ def test_summaries_are_verbatim_and_do_not_depend_on_their_batch(summarizer, tex
     for text, together in zip(texts, summarizer.summarize_many(texts), strict=True):
         alone = summarizer.summarize(text)
         assert all(text[s.start : s.end] == s.text for s in together.all_sentences)
-        assert together == "\n".join(s.text for s in together.sentences)
+        assert together == "\n".join(one_line(s.text) for s in together.sentences)
         assert [s.start for s in together.sentences] == sorted(s.start for s in together.sentences)
         expected = [s.score for s in alone.all_sentences]
         assert [s.score for s in together.all_sentences] == pytest.approx(expected, abs=1e-4)
@@ -57,6 +60,10 @@ def test_empty_documents_keep_their_place(summarizer):
         (lambda s: s.summarize("a", sentences=0), "sentences is 0"),
         (lambda s: s.summarize("a", sentence=2), "unknown key 'sentence'"),
         (lambda s: s.summarize("a", sentences=2, words=9), "only one of"),
+        (lambda s: s.summarize("a", words="auto"), "tuned in sentences"),
+        (lambda s: s.summarize("a", tokens=9), "needs a tokenizer"),
+        (lambda s: s.summarize("a", tokens=9, tokenizer="no.json"), "cannot load 'no.json'"),
+        (lambda s: s.summarize("a", query=" "), "query"),
         (lambda s: s.summarize_many("a"), "call summarize"),
     ],
 )
@@ -80,16 +87,37 @@ def test_a_newer_format_is_refused(finished, tmp_path):
         Summarizer.load(path.parent)
 
 
-@pytest.mark.parametrize("format", range(1, FORMAT + 1))
-def test_a_stored_model_gives_the_scores_and_summaries_it_gave(format):
-    folder = Path(__file__).parent / f"stored/format-{format}"
-    expected = json.loads((folder / "expected.json").read_text())
-    summarizer = Summarizer.load(folder, "cpu", "fp32")
-    summary = summarizer.summarize(expected["text"])
+STORED = Path(__file__).parent / "stored"
+
+
+@pytest.mark.parametrize("name", ["format-1", "format-2", "format-3", "format-3-light"])
+def test_a_stored_model_gives_the_scores_and_summaries_it_gave(name):
+    expected = json.loads((STORED / name / "expected.json").read_text())
+    summarizer = Summarizer.load(STORED / name, "cpu", "fp32")
+    # Older models have since gained the reader's rules, which this text's echoes would set off.
+    summary = summarizer.summarize(expected["text"], reader_rules=name >= "format-3")
     scores = np.array([sentence.score for sentence in summary.all_sentences])
     assert scores == pytest.approx(expected["scores"], abs=1e-4)
     assert summary == expected["summary"]
-    if sets := summarizer.policy.sets:
-        sentences = [sentence.text for sentence in summary.all_sentences]
-        pool = Pool(sentences, np.log(scores / (1 - scores)), [0, 1], sets.habits)
-        assert sorted(sets.chances(pool)) == pytest.approx(expected["chances"], abs=1e-3)
+    assert summarizer.policy.reader_rules and bool(summarizer.policy.sets) == (name != "format-1")
+    if "query" in expected:
+        asked = summarizer.summarize(expected["text"], query=expected["query"]).all_sentences
+        assert [s.score for s in asked] == pytest.approx(expected["query_scores"], abs=1e-4)
+
+
+def test_the_set_scorer_of_format_2_gives_the_probabilities_it_gave():
+    expected = json.loads((STORED / "format-2/expected.json").read_text())
+    summarizer = Summarizer.load(STORED / "format-2", "cpu", "fp32")
+    ngrams = Ngrams([s.text for s in summarizer.summarize(expected["text"]).all_sentences])
+    scores, sets = np.array(expected["scores"]), summarizer.policy.sets
+    pool = Pool(ngrams, Scores(np.log(scores / (1 - scores))), np.arange(2), sets.vocabulary, 1)
+    assert sorted(sets.probabilities(pool)) == pytest.approx(expected["chances"], abs=1e-3)
+
+
+def test_a_trained_model_says_once_that_a_document_is_in_another_language(finished, caplog):
+    german = "Die Brücke über den Fluss bleibt bis zum Ende des Jahres für alle gesperrt. " * 5
+    summarizer = Summarizer.load(finished.root / "models/best")
+    summarizer.summarize(german, language="de")
+    assert not caplog.records
+    summarizer.summarize_many([german, german])
+    assert ["'en'" in r.message and "'de'" in r.message for r in caplog.records] == [True]

@@ -89,8 +89,8 @@ def _excerpt(example: Example, random: np.random.Generator) -> tuple[Passage, np
     passage, labels = example.passage, example.labels
     if not _has_excerpt(example):
         return passage, labels
-    size = random.integers(*_EXCERPT_SENTENCES)
-    start = max(0, labels.argmax() - random.integers(size))
+    size = int(random.integers(*_EXCERPT_SENTENCES))
+    start = max(0, int(labels.argmax() - random.integers(size)))
     kept = slice(start, start + size)
     sentences, selectable = passage.sentences[kept], passage.selectable[kept]
     return Passage(sentences, selectable, passage.language, passage.query), labels[kept]

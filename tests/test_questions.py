@@ -1,0 +1,187 @@
+"""Questions, several documents and token budgets. The texts are model-written."""
+
+import random
+import re
+from itertools import permutations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rank_bm25 import BM25Plus
+from support import REPO, WORDS, Project, sentence, write_rows
+from tokenizers import Tokenizer
+
+import extsum
+from extsum import Summarizer, UserError
+from extsum.documents.marks import marked_spans
+from extsum.scoring.light.query import bm25
+from extsum.scoring.passage import Passage
+from pipeline.stage.prepared import read_split
+
+TOWN = [
+    "Weirfield is a market town on the river Lode, with about nine thousand people.",
+    "The town's stone bridge was finished in 1788 and has five arches.",
+    "A wool merchant named Edith Crane lived in the largest house on the square.",
+    "She paid for the public library out of her own fortune.",
+    "Trains to the coast leave every hour from a station north of the centre.",
+    "Floods damaged two hundred homes in the winter of 2019.",
+]
+GERMAN = [
+    "Die Stadt liegt an einem Fluss und hat neuntausend Einwohner.",
+    "Die Steinbrücke wurde 1788 fertig und hat fünf Bögen.",
+    "Züge an die Küste fahren jede Stunde vom Nordbahnhof.",
+]
+CHINESE = [
+    "这座城市位于河边，有九千居民。",
+    "石桥于一七八八年建成，共有五个桥拱。",
+    "开往海边的火车每小时一班。",
+]
+
+
+@pytest.mark.parametrize(
+    ("text", "query", "answer"),
+    [
+        (TOWN, "When was the bridge built?", 1),
+        (TOWN, "How often do trains run?", 4),
+        (TOWN, "how many homes were flooded", 5),
+        (GERMAN, "Wie oft fahren Züge?", 2),
+        (CHINESE, "石桥是哪一年建成的？", 1),
+    ],
+)
+def test_the_ready_model_answers(text, query, answer):
+    assert extsum.summarize(text, query=query, sentences=1) == text[answer]
+
+
+def test_an_answer_that_starts_with_a_pronoun_brings_its_subject():
+    found = extsum.summarize(TOWN, query="Who paid for the library?", sentences=2)
+    assert found.splitlines() == TOWN[2:4]
+
+
+@pytest.mark.parametrize(
+    ("text", "query"),
+    [
+        (TOWN, "What is the boiling point of mercury?"),
+        (GERMAN, "Wer hat das Telefon erfunden?"),
+        (CHINESE, "谁发明了电话？"),
+    ],
+)
+def test_a_question_that_is_not_touched_is_reported(text, query):
+    summary = extsum.summarize(text, query=query)
+    assert (summary, summary.unanswered, summary.sentences) == ("", True, [])
+    assert not extsum.summarize(text).unanswered
+
+
+def test_a_model_trained_without_questions_still_takes_one(summarizer):
+    assert summarizer.summarize(TOWN, query="When was the bridge built?", sentences=1) == TOWN[1]
+
+
+def test_the_baseline_ranks_as_another_bm25_does():
+    rng = random.Random(0)
+    sentences = [rng.choices(WORDS[:40], k=rng.randint(3, 15)) for _ in range(200)]
+    expected = BM25Plus(sentences, k1=1.2, b=0.75, delta=0).get_scores(WORDS[:4])
+    found = bm25(Passage.of(list(map(" ".join, sentences)), "en", " ".join(WORDS[:4])))
+    assert np.corrcoef(found, expected)[0, 1] > 0.999
+
+
+REPORTS = {
+    "a": "A lorry crashed into the Mill Lane bridge on Friday morning. The driver was carrying "
+    "twelve tonnes of apples. Engineers have closed the bridge until the end of June.",
+    "b": "Buses in Weirfield are being sent along the ring road this week. Engineers have closed "
+    "the bridge until the end of June. Shopkeepers fear a poor summer for their trade.",
+    "c": "Police are asking witnesses of the Friday crash to come forward. Council engineers have "
+    "now closed the bridge until the end of June. Repairs may cost half a million pounds.",
+}
+
+
+def test_several_documents_give_one_summary_whatever_their_order():
+    model, found = Summarizer.load(), set()
+    for names in permutations(REPORTS):
+        summary = model.summarize_together({name: REPORTS[name] for name in names}, sentences=4)
+        found.add(frozenset((s.source, s.text) for s in summary.sentences))
+        assert all(REPORTS[s.source][s.start : s.end] == s.text for s in summary.all_sentences)
+        assert summary.count("closed the bridge") == 1 and len(summary.sentences) == 4
+    assert len(found) == 1
+    numbered = model.summarize_together(["", *REPORTS.values()], query="What will repairs cost?")
+    assert max(numbered.sentences, key=lambda sentence: sentence.score).source == 3
+    assert model.summarize_together([]) == model.summarize_together([""]) == ""
+
+
+def test_a_point_that_several_make_counts_for_more(summarizer):
+    for model in (Summarizer.load(), summarizer):
+        alone = model.summarize(REPORTS["a"]).all_sentences
+        together = model.summarize_together(REPORTS).all_sentences[:3]
+        odds = [
+            (b.score / (1 - b.score)) / (a.score / (1 - a.score))
+            for a, b in zip(alone, together, strict=True)
+        ]
+        assert odds[2] > 3 * odds[1]
+
+
+@pytest.fixture(scope="module")
+def gpt2():
+    return Tokenizer.from_pretrained("openai-community/gpt2")
+
+
+@given(st.permutations(TOWN + GERMAN + CHINESE), st.integers(1, 150), st.booleans())
+def test_a_token_budget_is_never_passed(gpt2, sentences, budget, asked):
+    options = {"query": "town bridge"} if asked else {}
+    summary = extsum.summarize(sentences, tokens=budget, tokenizer=gpt2.encode, **options)
+    assert budget - 45 < len(gpt2.encode(summary)) <= budget
+
+
+def test_a_tokenizer_is_a_file_a_hub_id_or_a_function(gpt2, tmp_path):
+    gpt2.save(str(tmp_path / "tokenizer.json"))
+    choices = [tmp_path / "tokenizer.json", str(tmp_path), "openai-community/gpt2"]
+    choices.append(lambda text: len(gpt2.encode(text)))
+    assert len({extsum.summarize(TOWN, tokens=40, tokenizer=choice) for choice in choices}) == 1
+
+    def costly_lines(text):
+        return len(text.split()) + 20 * text.count("\n")
+
+    assert 0 < costly_lines(extsum.summarize(TOWN, tokens=50, tokenizer=costly_lines)) <= 50
+
+
+def test_the_manuals_example(tmp_path):
+    code = re.search(r"(?s)```python\n(.*?)```", (REPO / "docs/questions.md").read_text())[1]
+    assert "Edith Crane" in Project(tmp_path).run("python", "-c", code).stdout
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [([0, 1, 1], [1, 2]), ([2, 0], [0, 2]), ("[0 1 0]", [1]), ("1, 2", [1, 2]), (["Two."], [1])],
+)
+def test_marks_are_flags_numbers_or_passages(cell, expected):
+    spans = [(0, 4), (5, 9), (10, 16)]
+    assert marked_spans(cell, ["One.", "Two.", "Three."]) == [spans[i] for i in expected]
+
+
+@pytest.mark.parametrize("cell", [[3], [0, 1, 1, 0], ["Four."], [{"a": 1}]])
+def test_marks_that_fit_nothing_are_refused(cell):
+    with pytest.raises(UserError):
+        marked_spans(cell, ["One.", "Two.", "Three."])
+
+
+@pytest.mark.parametrize("light", [True, False], ids=["light", "encoder"])
+def test_the_pipeline_trains_and_tests_a_model_for_questions(tmp_path, encoder, light):
+    rng, rows = random.Random(0), []
+    for _ in range(50):
+        sentences = [sentence(rng) for _ in range(12)]
+        for asked in rng.sample(sentences, 3):
+            found = asked.strip(".").split()
+            rows.append({"text": sentences, "q": " ".join(found[:3]), "a": " ".join(found[3:])})
+    project = Project(tmp_path).copy_settings().use_tiny(encoder)
+    write_rows(project.root / "data/own/all.jsonl", rows)
+    project.set(data__columns__query="q", data__columns__answer="a", select__sentences=1)
+    project.set(**{"model__encoder": "light"} if light else {"model__shortlist": 3})
+    for name in ("preprocess", "train", "validate", "test", "summarize"):
+        project.stage(name)
+    train, test = (read_split(tmp_path / "data/prepared", name) for name in ("train", "test"))
+    assert not {e.sentences[0] for e in train} & {e.sentences[0] for e in test}
+    assert all(e.answer in e.sentences[e.labels.argmax()] and e.labels.sum() == 1 for e in train)
+    report = project.json("reports/test.json")
+    assert min(report["model"]["answer_kept"], report["bm25"]["answer_kept"]) > 90
+    found = Summarizer.load(tmp_path / "models/best").summarize(
+        test[0].sentences, query=test[0].query
+    )
+    assert test[0].answer in found

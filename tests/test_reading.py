@@ -1,0 +1,105 @@
+"""The reader's rules. The texts are model-written."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import extsum
+from extsum.scoring.passage import Passage, Scores
+from extsum.selection.cues import cues_of
+from extsum.selection.policy import Policy
+from extsum.selection.select import select
+from extsum.text.words import count_words
+
+
+@pytest.mark.parametrize(
+    ("language", "sentence", "leans"),
+    [
+        ("en", "He left the army in 2004.", True),
+        ("en", "However, the bridge stayed shut.", True),
+        ("en", "One had served a tour in Kosovo.", True),
+        ("en", "In March, she moved to Lisbon.", True),
+        ("en", '"We will rebuild the school," he said.', True),
+        ("en", "Prices rose after his speech.", True),
+        ("en", "I think they were wrong.", True),
+        ("en", "Chair: these figures are old.", True),
+        ("en", "the 22-year-old signed on friday.", True),
+        ("en", "Ortiz said that he would resign.", False),
+        ("en", "The driver lost his licence.", False),
+        ("en", "The firm has closed its last mill.", False),
+        ("en", "It is hard to say when the rain will stop.", False),
+        ("en", "In this paper, we measure salt in rivers.", False),
+        ("en", "Butter prices fell. Theory says so.", False),
+        ("de", "Deshalb bleibt die Brücke gesperrt.", True),
+        ("de", "Die Stadt sperrt ihre älteste Brücke.", False),
+        ("fr", "Elle a quitté Lyon en mars.", True),
+        ("fr", "Il faut réparer le pont.", False),
+        ("es", "Sin embargo, el puente sigue cerrado.", True),
+        ("zh", "他昨天离开了北京。", True),
+        ("zh", "大桥昨天关闭。", False),
+        ("fi", "Silta on suljettu.", False),
+    ],
+)
+def test_what_leans_on_an_earlier_sentence(language, sentence, leans):
+    assert cues_of(language).read(sentence).leans == leans
+
+
+STORY = [
+    "The river flooded two hundred homes in Weirfield on Sunday night.",
+    "Mayor Ames asked the army for boats and sandbags.",
+    "She said that nobody had been hurt so far.",
+    "Schools across the valley will stay shut until Thursday.",
+    "Engineers expect the water to fall by the weekend.",
+]
+
+
+def pick(sentences, scores, unit="sentences", length=2):
+    policy = Policy(unit, length, True, reader_rules=True)
+    return select(Passage.of(sentences, "en"), Scores(np.array(scores, float)), policy).chosen
+
+
+def test_a_sentence_comes_with_the_one_it_needs_or_stays_out():
+    assert pick(STORY, [0, 1, 3, -1, -2]) == [1, 2]
+    assert pick(STORY, [0, -1, 3, -2, -2], length=1) == [0]
+    assert pick(STORY, [2, -5, 3, 1, -2]) == [0, 3]  # the pair is worth less than these
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        "READ MORE: How to dry out a flooded cellar in ten days",
+        "By Dana Whitlow and Per Lund",
+        "Photo: Weirfield seen from the church tower on Monday",
+        "Residents wade along Mill Lane (pictured) as rain keeps falling.",
+        "So what comes next for the people of the valley?",
+        "What a night.",
+        "On Sunday night two hundred Weirfield homes were flooded by the river.",
+    ],
+)
+def test_no_teaser_byline_caption_filler_or_repeat(extra):
+    more = ["Insurers have sent twelve assessors to the town.", "Farms upstream lost winter wheat."]
+    assert pick([*STORY, *more, extra], [5, 0, 0, 1, 0, 0, 0, 4]) == [0, 3]
+
+
+def test_room_that_was_asked_for_is_used():
+    deeds = ["raised its main rate", "warned about house prices", "hired forty economists"]
+    deeds += ["printed new plastic notes", "sold some gold", "opened an office in Leeds"]
+    text = [f"The Bank of England {deed}." for deed in deeds]
+    assert extsum.summarize(text, ratio=1).splitlines() == text
+    assert extsum.summarize([*text, text[0].upper()], ratio=1).lower() == "\n".join(text).lower()
+    # Blocking still decides what goes first.
+    assert pick([*text, STORY[3]], [5, 4, 3, 2, 1, 0, -9]) == [0, 6]
+
+
+@given(st.permutations([*STORY, "Roads are shut.", "Trains still run."]), st.integers(3, 60))
+def test_a_budget_that_any_sentence_fits_is_kept(sentences, budget):
+    assert 0 < count_words(extsum.summarize(sentences, words=budget)) <= budget
+
+
+def test_only_prose_is_chosen_unless_there_is_nothing_else():
+    table = "| Town | Homes flooded on Sunday night |\n|---|---|\n| Weirfield | 200 |"
+    summary = extsum.summarize(f"# Flood\n\n{table}\n\n{' '.join(STORY)}", ratio=1)
+    assert summary.splitlines() == STORY
+    assert {sentence.section for sentence in summary.sentences} == {"Flood"}
+    assert extsum.summarize(table)
