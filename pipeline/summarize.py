@@ -10,7 +10,8 @@ from extsum.batch.journal import journal_in
 from extsum.batch.progress import with_progress
 from extsum.batch.sources import Files, divide
 from extsum.batch.work import Job, ModelChoice, Runner, run_here
-from extsum.batch.workers import run_on_workers, visible_gpus
+from extsum.batch.workers import run_on_workers
+from extsum.common.gpus import visible_gpus
 from extsum.common.cores import limit_threads
 from extsum.common.disk import replacing
 from extsum.common.errors import UserError, note

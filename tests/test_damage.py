@@ -12,7 +12,7 @@ from support import REPO
 
 from extsum import Summarizer
 from extsum.common.errors import UserError
-from extsum.networks.cache import Cache
+from extsum.scoring.cache import Cache
 from extsum.scoring.tensor_files import load_arrays, save_arrays
 
 ARRAYS = {"matrix": np.arange(12, dtype=np.float32).reshape(3, 4).T, "count": np.array(7)}

@@ -13,8 +13,8 @@ from support import MARKER, files_of, paper, write_rows
 
 from extsum.metrics.intervals import interval, mean
 from extsum.metrics.rouge import KINDS
-from extsum.networks.cache import Cache
 from extsum.networks.engine import TorchEngine
+from extsum.scoring.cache import Cache
 from extsum.networks.hardware import cpu_has
 from pipeline.stage.prepared import read_split
 

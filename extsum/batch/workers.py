@@ -15,21 +15,12 @@ from extsum.batch.sources import Position, Source
 from extsum.batch.work import Job, Result, Results
 from extsum.common.cores import limit_threads
 from extsum.common.errors import UserError
+from extsum.common.gpus import visible_gpus
 from extsum.common.orphans import die_with_parent
 
 _AHEAD = 4  # chunks on their way for each worker: none waits, and memory does not grow
 
 _work: Callable[[Any], Any]  # in a worker
-
-
-def visible_gpus() -> list[str]:
-    """Found without torch, which takes seconds to import and which a light model does not need."""
-    if not shutil.which("nvidia-smi"):
-        return []
-    if (chosen := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
-        return [name for name in chosen.split(",") if name not in ("", "-1")]
-    listed = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True).stdout
-    return [str(number) for number in range(listed.count("(UUID: GPU-"))]
 
 
 def _start(work: Callable[[Any], Any], gpus: list[str], started: Any) -> None:

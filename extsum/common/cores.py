@@ -31,6 +31,12 @@ def usable_cores() -> int:
     return math.ceil(min([visible or 1, *_quotas()]))
 
 
+def allowed_threads() -> int:
+    """What `limit_threads`, or whoever started this process, has left it."""
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return int(limit) if limit.isdecimal() and int(limit) else usable_cores()
+
+
 def limit_threads(count: int) -> None:
     """For the libraries that this process, or a child of it, has yet to load."""
     for name in ("OMP_NUM_THREADS", "RAYON_NUM_THREADS"):  # torch and BLAS; tokenizers

@@ -1,6 +1,9 @@
 """Attention over sequences that lie end to end, each seeing only itself."""
 
 import math
+import sys
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -9,6 +12,19 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+
+def to_device(array: np.ndarray, device: torch.device) -> Tensor:
+    """From pinned memory, since any other copy to a GPU may wait for the work queued there."""
+    tensor = torch.from_numpy(array)
+    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
+
+
+def without_cudnn() -> AbstractContextManager[object]:
+    """On an H100 torch prefers cuDNN's attention, which builds a plan for every new shape."""
+    kernels = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    return sdpa_kernel(kernels)
 
 
 class Spans:
@@ -24,11 +40,14 @@ class Spans:
     def together(self) -> bool:
         """Whether to run as one padded grid: on a GPU, unless that would be mostly padding."""
         cells = len(self.lengths) * max(self.lengths)
-        return self._device.type == "cuda" and cells <= max(4 * sum(self.lengths), 65_536)
+        return self._device.type != "cpu" and cells <= max(4 * sum(self.lengths), 65_536)
+
+    def split(self, packed: Tensor) -> Sequence[Tensor]:
+        return packed.split(self.lengths)
 
     def each(self, packed: Tensor) -> list[Tensor]:
         """From (rows, heads, size) to a view of each sequence as (heads, its rows, size)."""
-        return [part.transpose(0, 1) for part in packed.split(self.lengths)]
+        return [part.transpose(0, 1) for part in self.split(packed)]
 
     @cached_property
     def _grid(self) -> tuple[Tensor, Tensor]:
@@ -37,9 +56,7 @@ class Spans:
         # width is a multiple of 8 because CUDA's fused kernels want an aligned mask.
         longest = -(-max(self.lengths) // 8) * 8
         mask = np.arange(longest) < np.array(self.lengths)[:, None]
-        arrays = (torch.from_numpy(mask), torch.from_numpy(np.flatnonzero(mask)))
-        mask_tensor, cells = (array.to(self._device, non_blocking=True) for array in arrays)
-        return mask_tensor, cells
+        return to_device(mask, self._device), to_device(np.flatnonzero(mask), self._device)
 
     @property
     def mask(self) -> Tensor:
@@ -55,6 +72,16 @@ class Spans:
         return grid.flatten(0, 1).index_select(0, self._grid[1])
 
 
+class Whole(Spans):
+    """One sequence of any length, which is what an exported graph takes."""
+
+    def __init__(self) -> None:
+        super().__init__([sys.maxsize], torch.device("cpu"))
+
+    def split(self, packed: Tensor) -> Sequence[Tensor]:
+        return [packed]
+
+
 def attend(
     query: Tensor, key: Tensor, value: Tensor, asking: Spans, spans: Spans, dropout: float
 ) -> Tensor:
@@ -63,7 +90,8 @@ def attend(
     The result is (queries, heads * size).
     """
     way = attend_together if spans.together else attend_each
-    return way(query, key, value, asking, spans, dropout).flatten(1)
+    with without_cudnn():
+        return way(query, key, value, asking, spans, dropout).flatten(1)
 
 
 def attend_together(
@@ -79,7 +107,7 @@ def attend_together(
 def attend_each(
     query: Tensor, key: Tensor, value: Tensor, asking: Spans, spans: Spans, dropout: float
 ) -> Tensor:
-    if query.dtype == torch.bfloat16 and not query.is_cuda:
+    if query.dtype == torch.bfloat16 and query.is_cpu:
         return _Bf16Attention.apply(query, key, value, asking, spans, dropout)
     outputs = [
         F.scaled_dot_product_attention(q[None], k[None, :, :n], v[None, :, :n], None, dropout)[0]

@@ -8,12 +8,9 @@ import torch
 from torch import Tensor
 
 from extsum.common.chunks import by_budget
-from extsum.networks.attention import Spans
-from extsum.scoring.features import features, prior_logits
+from extsum.networks.attention import Spans, to_device
+from extsum.scoring.features import features, head_parts, prior_logits
 from extsum.scoring.windows import Windowed
-
-# Attention is quadratic, so the head takes a longer document in equal parts.
-HEAD_SENTENCES = 4096
 
 
 @dataclass(frozen=True)
@@ -45,11 +42,6 @@ class HeadInputs:
     positions: Tensor  # (sentences,), from 0 in each document
     features: Tensor  # (sentences, FEATURES)
     prior: Tensor  # (sentences,): the shortlist's logits, or zeros
-
-
-def to_device(array: np.ndarray, device: torch.device) -> Tensor:
-    tensor = torch.from_numpy(array)
-    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
 
 
 def pack(
@@ -97,11 +89,7 @@ def pack(
 
 
 def head_inputs(documents: Sequence[Windowed], device: torch.device) -> HeadInputs:
-    parts = [
-        len(part)
-        for document in documents
-        for part in np.array_split(document.read, -(-len(document.read) // HEAD_SENTENCES))
-    ]
+    parts = [len(part) for document in documents for part in head_parts(document)]
     return HeadInputs(
         Spans(parts, device),
         to_device(np.concatenate([np.arange(len(d.read)) for d in documents]), device),

@@ -1,5 +1,6 @@
 """Encoders over packed windows. Each returns its last hidden state: (pooled tokens, width)."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -8,9 +9,8 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from extsum.common.settings import Section
-from extsum.networks.attention import attend
+from extsum.networks.attention import attend, without_cudnn
 from extsum.networks.batches import EncoderBatch
-from extsum.networks.dense import Dense
 from extsum.scoring.hub import quiet_transformers
 from extsum.scoring.params import ModelParams
 
@@ -23,6 +23,20 @@ class BertShape(Section):
     heads: int
     feed_forward: int
     norm_eps: float
+
+
+class Dense(nn.Module):
+    """A linear layer, then perhaps GELU. It computes in its input's type, whatever the weights'."""
+
+    def __init__(self, inputs: int, outputs: int, gelu: bool = False) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.empty(outputs, inputs))
+        self.bias = nn.Parameter(torch.empty(outputs))
+        self.gelu = gelu
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = F.linear(x, self.weight.to(x.dtype), self.bias.to(x.dtype))
+        return F.gelu(y) if self.gelu else y
 
 
 class Layer(nn.Module):
@@ -53,8 +67,8 @@ class Layer(nn.Module):
 
 def _normed(norm: nn.LayerNorm, x: Tensor) -> Tensor:
     # CUDA's kernel wants weights of the input's type; the CPU's takes them in fp32.
-    dtype = x.dtype if x.is_cuda else norm.weight.dtype
-    return F.layer_norm(x, x.shape[1:], norm.weight.to(dtype), norm.bias.to(dtype), norm.eps)
+    dtype = norm.weight.dtype if x.is_cpu else x.dtype
+    return F.layer_norm(x, norm.normalized_shape, norm.weight.to(dtype), norm.bias.to(dtype), norm.eps)
 
 
 class BertEncoder(nn.Module):
@@ -75,7 +89,7 @@ class BertEncoder(nn.Module):
 
     def forward(self, batch: EncoderBatch, dtype: torch.dtype, recompute: bool) -> Tensor:
         # A dense gradient would be a new table of zeros in each pass, as large as the vocabulary.
-        sparse = self.words.grad is not None and not self.words.is_cuda
+        sparse = self.words.grad is not None and self.words.is_cpu
         x = F.embedding(batch.ids, self.words, sparse=sparse)  # (tokens, width)
         x = x + F.embedding(batch.positions, self.positions)
         x = x + F.embedding(batch.segments, self.segments)
@@ -144,14 +158,15 @@ class StockEncoder(nn.Module):
         if recompute:
             return checkpoint(self, batch, dtype, False, use_reentrant=False)
         spans = batch.windows
-        with torch.autocast(batch.ids.device.type, dtype, enabled=dtype != torch.float32):
+        device = batch.ids.device.type
+        half = nullcontext() if dtype == torch.float32 else torch.autocast(device, dtype)
+        with half, without_cudnn():
             if spans.together:
                 mask = spans.mask.long()
                 grid = self._run(spans.pad(batch.ids), spans.pad(batch.segments), mask)
                 hidden = spans.unpad(grid)
             else:
-                ids, segments = batch.ids.split(spans.lengths), batch.segments.split(spans.lengths)
-                windows = zip(ids, segments, strict=True)
+                windows = zip(spans.split(batch.ids), spans.split(batch.segments), strict=True)
                 hidden = torch.cat([self._run(i[None], s[None], None)[0] for i, s in windows])
         return hidden.index_select(0, batch.rows)
 

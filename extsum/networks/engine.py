@@ -1,49 +1,34 @@
-"""Running an encoder model in torch, with a cache of sentence vectors."""
+"""Running an encoder model in torch: in training, on a GPU, and where it has no graphs."""
 
 import copy
-import hashlib
-import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from extsum.common.disk import digest
-from extsum.common.errors import UserError
-from extsum.networks.batches import head_inputs
-from extsum.networks.cache import Cache
-from extsum.networks.dense import Dense, Int8Dense, PackedDense
-from extsum.networks.encoder import BertEncoder, Encoder
-from extsum.networks.hardware import Hardware, has_bf16
+from extsum.networks.batches import head_inputs, to_device
+from extsum.networks.encoder import Dense, Encoder
+from extsum.networks.hardware import Hardware
 from extsum.networks.network import EncoderModel, sentence_vectors
+from extsum.scoring.cache import Cache, Lookup, identity
 from extsum.scoring.windows import Windowed
 
-# How many tokens callers should hand to `score` at once, in passes of the encoder.
-CHUNK_PASSES = 16
 # The code between windows and vectors. An edit to a head or a feature keeps the cache.
-_VECTOR_CODE = ("attention", "batches", "dense", "encoder", "network", "engine")
+_VECTOR_CODE = ("attention", "batches", "encoder", "network", "engine")
 
 
 @torch.no_grad()
-def _for_scoring(encoder: Encoder, hardware: Hardware) -> Encoder:
-    """A copy with its weights converted once, rather than in every pass."""
-    if hardware.precision == "int8" and not isinstance(encoder, BertEncoder):
-        raise UserError("int8 precision needs an encoder of the BERT, RoBERTa or BART families")
-    packed = hardware.device.type == "cpu" and hardware.precision == "bf16"
+def _for_scoring(encoder: Encoder, dtype: torch.dtype) -> Encoder:
+    """A copy with its matrices converted once, rather than in every pass."""
     # deepcopy takes what this holds in place of a copy, so unconverted weights are shared.
-    replaced: dict[int, object] = {id(weight): weight for weight in encoder.parameters()}
+    replaced = {id(weight): weight for weight in encoder.parameters()}
     for module in encoder.modules():
-        if isinstance(module, Dense) and hardware.precision == "int8":
-            replaced[id(module)] = Int8Dense(module)
-        elif isinstance(module, Dense) and packed and has_bf16(hardware.device):
-            replaced[id(module)] = PackedDense(module)
-        elif isinstance(module, Dense | nn.Linear):
-            for weight in module.parameters():
-                replaced[id(weight)] = nn.Parameter(weight.to(hardware.dtype), requires_grad=False)
+        for weight in module.parameters() if isinstance(module, Dense | nn.Linear) else ():
+            replaced[id(weight)] = nn.Parameter(weight.to(dtype), requires_grad=False)
     return copy.deepcopy(encoder, replaced).eval()
 
 
@@ -51,59 +36,67 @@ def _raw(tensor: Tensor) -> np.ndarray:
     return tensor.detach().cpu().contiguous().view(torch.uint8).numpy()
 
 
+def _fetch(tensors: Sequence[Tensor]) -> Callable[[], list[Tensor]]:
+    """Queues their copies to the host. What it returns waits for those, and for no later work."""
+    copies = [tensor.to("cpu", non_blocking=True) for tensor in tensors]
+    copied = torch.cuda.current_stream(tensors[0].device).record_event() if tensors[0].is_cuda else None
+
+    def wait() -> list[Tensor]:
+        if copied:
+            copied.synchronize()
+        return copies
+
+    return wait
+
+
 class TorchEngine:
     """Holds a converted copy of the encoder, so make another when its weights change."""
 
     def __init__(self, model: EncoderModel, hardware: Hardware, cache: Cache | None = None) -> None:
         self.model, self.hardware, self._cache = model.to(hardware.device), hardware, cache
-        self.chunk_tokens = CHUNK_PASSES * hardware.pass_tokens
-
-    def __getstate__(self) -> dict[str, Any]:
-        # oneDNN's packed weights cannot be pickled; they are made again when needed.
-        return {name: value for name, value in vars(self).items() if name != "_encoder"}
+        self.pass_tokens = 4 * hardware.pass_tokens  # a shortlist keeps about a quarter
 
     @cached_property
     def _encoder(self) -> Encoder:
-        return _for_scoring(self.model.encoder, self.hardware)
+        return _for_scoring(self.model.encoder, self.hardware.dtype)
 
     @cached_property
     def _identity(self) -> bytes:
-        """Everything but the document that shapes a sentence's vector."""
         hardware, encoder = self.hardware, self.model.encoder
         facts = [encoder.describe(), hardware.device.type, hardware.precision, torch.__version__]
         code = [digest(Path(__file__).with_stem(name)) for name in _VECTOR_CODE]
-        total = hashlib.sha256(json.dumps([facts, code]).encode())
-        for weight in encoder.parameters():
-            total.update(_raw(weight).data)
-        return total.digest()
-
-    def _key(self, document: Windowed) -> bytes:
-        parts = (document.ids, document.segments, document.owners, np.array(document.windows))
-        return hashlib.sha256(self._identity + np.concatenate(parts).tobytes()).digest()
+        return identity([facts, code], map(_raw, encoder.parameters()))
 
     def _encode(self, documents: Sequence[Windowed]) -> Tensor:
         batch = self.model.pack(documents, self.hardware)
         return sentence_vectors(self._encoder, batch, self.hardware.dtype)
 
+    def _vectors(self, documents: Sequence[Windowed]) -> tuple[Tensor, Callable[[], None]]:
+        """Also gives a call that stores the new ones. Only that call waits for the device."""
+        if self._cache is None:
+            return self._encode(documents), lambda: None
+        hardware, lookup = self.hardware, Lookup(self._cache, lambda: self._identity, documents)
+        sizes = [len(document.read) for document in lookup.missing]
+        new = self._encode(lookup.missing).split(sizes) if sizes else ()
+        fetched = _fetch(new) if new else list
+        every = lookup.merged(new, lambda raw: to_device(raw, hardware.device).view(hardware.dtype))
+        return torch.cat(every), lambda: lookup.keep(list(map(_raw, fetched())))
+
     @torch.no_grad()
     def vectors(self, documents: Sequence[Windowed]) -> Tensor:
         """(sentences read, width). The encoder runs only on what the cache lacks."""
-        if self._cache is None:
-            return self._encode(documents)
-        keys = list(map(self._key, documents))
-        found = {key: self._cache.get(key) for key in keys}
-        missing = {key: d for key, d in zip(keys, documents, strict=True) if found[key] is None}
-        new = {}
-        if missing:
-            sizes = [len(document.read) for document in missing.values()]
-            parts = self._encode(list(missing.values())).cpu().split(sizes)
-            new = {key: _raw(part).tobytes() for key, part in zip(missing, parts, strict=True)}
-        self._cache.update(new, used=keys)
-        data = bytearray().join(found[key] or new[key] for key in keys)
-        rows = torch.frombuffer(data, dtype=self.hardware.dtype).view(-1, self.model.encoder.width)
-        return rows.to(self.hardware.device)
+        vectors, store = self._vectors(documents)
+        store()
+        return vectors
 
     @torch.no_grad()
-    def logits(self, documents: Sequence[Windowed]) -> np.ndarray:
+    def start(self, documents: Sequence[Windowed]) -> Callable[[], np.ndarray]:
+        vectors, store = self._vectors(documents)
         inputs = head_inputs(documents, self.hardware.device)
-        return self.model.head.eval()(self.vectors(documents), inputs).cpu().numpy()
+        fetched = _fetch([self.model.head.eval()(vectors, inputs)])
+
+        def logits() -> np.ndarray:
+            store()
+            return fetched()[0].numpy()
+
+        return logits

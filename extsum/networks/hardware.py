@@ -1,40 +1,46 @@
 """Where and in what precision the model runs."""
 
 import ctypes
+import os
 import platform
+import warnings
 from dataclasses import dataclass
 
 import torch
 
 from extsum.common.errors import UserError
-from extsum.networks.dense import Dense, Int8Dense
+from extsum.common.gpus import visible_gpus
 
 _DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
-
-
-def cpu_has(*features: str) -> bool:
-    capabilities = torch.cpu.get_capabilities()
-    return torch.backends.mkldnn.is_available() and any(map(capabilities.get, features))
+# Values of ONEDNN_MAX_CPU_ISA that bar torch from bf16 instructions which the processor has.
+_BELOW_BF16 = ("SSE41", "AVX", "AVX2", "AVX2_VNNI", "AVX512_CORE", "AVX512_CORE_VNNI")
 
 
 def has_bf16(device: torch.device) -> bool:
     """In hardware: emulated bf16 is far slower than fp32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    # ONEDNN_MAX_CPU_ISA can bar oneDNN from instructions that the processor has.
-    return cpu_has("avx512_bf16", "amx_bf16") and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    barred = os.getenv("ONEDNN_MAX_CPU_ISA", "").upper() in _BELOW_BF16
+    present = any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
+    return present and not barred and torch.backends.mkldnn.is_available()
 
 
-@torch.no_grad()
-def has_int8() -> bool:
-    """Without VNNI, or barred from it, oneDNN's 8-bit sums overflow. So this tries one."""
-    if not cpu_has("avx512_vnni", "avx_vnni"):
-        return False
-    adder = Dense(64, 64)
-    adder.weight.fill_(1)
-    adder.bias.zero_()
-    sums = Int8Dense(adder)(torch.ones(32, 64))
-    return bool((sums.round() == 64).all())
+def gpu_fault() -> str | None:
+    """Why torch cannot use a GPU, if it cannot."""
+    if not torch.backends.cuda.is_built():
+        return f"torch {torch.__version__} was built without CUDA"
+    if torch.cuda.is_available():
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            torch.cuda.init()  # unlike is_available, it gives the driver's reason
+    except RuntimeError as error:
+        reason = str(error).split(". ")[0]
+        return (
+            f"torch, built for CUDA {torch.version.cuda}, cannot use a GPU ({reason}). CUDA 13 "
+            "needs driver 580 or newer: update the driver, or install a torch built for yours"
+        )
+    return "torch finds no GPU"
 
 
 @dataclass(frozen=True)
@@ -45,18 +51,16 @@ class Hardware:
 
     @property
     def dtype(self) -> torch.dtype:
-        """Of activations. In int8 only the large products are 8-bit."""
-        native = torch.bfloat16 if self.precision == "int8" and has_bf16(self.device) else None
-        return native or _DTYPES.get(self.precision, torch.float32)
+        """Of activations."""
+        return _DTYPES[self.precision]
 
 
 def choose(device: str, precision: str, pass_tokens: int | str = "auto") -> Hardware:
     if device == "auto":
-        device = "cuda" if precision != "int8" and torch.cuda.is_available() else "cpu"
-    if device == "cuda" and not torch.cuda.is_available():
-        raise UserError("the device is set to cuda, but torch finds no GPU")
-    if precision == "int8" and not (device == "cpu" and has_int8()):
-        raise UserError("int8 precision runs only on an x86 CPU with VNNI; use auto")
+        # A GPU that torch cannot use stops the run, which would otherwise crawl on the CPU.
+        device = "cuda" if torch.cuda.is_available() or visible_gpus() else "cpu"
+    if device == "cuda" and (fault := gpu_fault()):
+        raise UserError(f"{fault}. To do without a GPU, set the device (runtime.device) to cpu.")
     chosen = torch.device("cpu")
     if device == "cuda":
         chosen = torch.device("cuda", torch.cuda.current_device())

@@ -48,7 +48,8 @@ class Transformer(nn.Module):
         self.norm = nn.LayerNorm(width)
 
     def forward(self, x: Tensor, inputs: HeadInputs) -> Tensor:
-        rates = 10_000 ** -(torch.arange(0, x.shape[1], 2, device=x.device) / x.shape[1])
+        (width,) = self.norm.normalized_shape
+        rates = 10_000 ** -(torch.arange(0, width, 2, device=x.device) / width)
         angles = inputs.positions[:, None] * rates  # (sentences, width / 2)
         x = x + torch.stack([angles.sin(), angles.cos()], -1).flatten(1)  # sin, cos, sin, cos
         for block in self.blocks:
@@ -63,7 +64,9 @@ class Lstm(nn.Module):
         self.drop = nn.Dropout(params.dropout)
 
     def forward(self, x: Tensor, inputs: HeadInputs) -> Tensor:
-        packed = pack_sequence(list(x.split(inputs.documents.lengths)), enforce_sorted=False)
+        if len(inputs.documents.lengths) == 1:  # with no packing, a graph can take any length
+            return x + self.drop(self.lstm(x[:, None])[0][:, 0])
+        packed = pack_sequence(list(inputs.documents.split(x)), enforce_sorted=False)
         return x + self.drop(torch.cat(unpack_sequence(self.lstm(packed)[0])))
 
 

@@ -68,7 +68,7 @@ class EncoderModel(Trainable):
     def pack(self, documents: Sequence[Windowed], hardware: Hardware) -> Tokenized:
         # oneDNN compiles a kernel for every new shape. A few filler tokens keep the shapes few,
         # which saves far more than they cost.
-        compiled = hardware.device.type == "cpu" and hardware.precision in ("bf16", "int8")
+        compiled = hardware.device.type == "cpu" and hardware.precision == "bf16"
         multiple = 32 if compiled and isinstance(self.encoder, BertEncoder) else 1
         return pack(documents, hardware.pass_tokens, hardware.device, multiple)
 

@@ -1,11 +1,12 @@
 """Scoring with an encoder: which tokens it reads, and what becomes of its logits."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
+from extsum.common.chunks import by_budget
 from extsum.scoring.light.scorer import LightScorer
 from extsum.scoring.params import ModelParams
 from extsum.scoring.passage import Passage, Scores, Tokens, check_finite
@@ -14,6 +15,7 @@ from extsum.scoring.windows import Windowed, lay_out, lay_out_pairs
 
 _LEAST_SHORTLIST, _SUMMARIES_A_SHORTLIST = 6, 3
 _LONG_SHARE = 10  # a long document's shortlist is at least one in this many of its sentences
+_PASSES_A_CHUNK = 12
 
 
 def _only(tokens: Tokens, kept: np.ndarray) -> Tokens:
@@ -66,25 +68,41 @@ class Layout:
 
 
 class Engine(Protocol):
-    chunk_tokens: int
+    pass_tokens: int  # how much text keeps it busy
 
-    def logits(self, documents: Sequence[Windowed]) -> np.ndarray:
-        """Of the sentences read, end to end. Each document has at least one."""
+    def start(self, documents: Sequence[Windowed]) -> Callable[[], np.ndarray]:
+        """Sets to work on documents that each have a sentence to read.
+
+        What it returns waits for the logits of the sentences read, end to end.
+        """
 
 
 class EncoderScorer:
     def __init__(self, layout: Layout, engine: Engine) -> None:
-        self.layout, self.engine, self.chunk_tokens = layout, engine, engine.chunk_tokens
+        self.layout, self.engine = layout, engine
+        self.chunk_tokens = _PASSES_A_CHUNK * engine.pass_tokens
 
-    def score(self, passages: Sequence[Passage]) -> list[Scores]:
-        documents = self.layout(passages)
-        present = [document for document in documents if len(document.read)]
-        found = check_finite(self.engine.logits(present)) if present else np.zeros(0)
-        scores, start = [], 0
-        for document in documents:
-            prior = document.prior or Scores(np.full(len(document.tokens.lengths), np.nan, "f"))
-            logits = prior.logits.copy()
-            logits[document.read] = found[start : start + len(document.read)]
-            start += len(document.read)
-            scores.append(Scores(logits, prior.ngram_logits, document.cut))
-        return scores
+    def score(self, passages: Sequence[Passage]) -> Iterator[Scores]:
+        """The engine is kept a pass ahead, so it works while the caller uses the last scores."""
+        waiting: Iterable[Scores] = ()
+        for some in by_budget(passages, _rough_tokens, self.engine.pass_tokens):
+            documents = self.layout(some)
+            present = [document for document in documents if len(document.read)]
+            logits = self.engine.start(present) if present else lambda: np.zeros(0)
+            yield from waiting
+            waiting = _scores(documents, logits)
+        yield from waiting
+
+
+def _rough_tokens(passage: Passage) -> int:
+    return sum(map(len, passage.sentences)) // 4 + 1
+
+
+def _scores(documents: list[Windowed], wait: Callable[[], np.ndarray]) -> Iterator[Scores]:
+    found, start = check_finite(wait()), 0
+    for document in documents:
+        prior = document.prior or Scores(np.full(len(document.tokens.lengths), np.nan, "f"))
+        logits = prior.logits.copy()
+        logits[document.read] = found[start : start + len(document.read)]
+        start += len(document.read)
+        yield Scores(logits, prior.ngram_logits, document.cut)

@@ -5,6 +5,7 @@ import numpy as np
 from extsum.scoring.windows import Windowed
 
 FEATURES = 10
+_HEAD_SENTENCES = 4096
 
 
 def _occurrences(grams: np.ndarray, sentences: np.ndarray, count: int) -> tuple[np.ndarray, ...]:
@@ -65,6 +66,12 @@ def features(document: Windowed) -> np.ndarray:
         *_overlap(document),
     ]
     return np.stack(columns, 1, dtype=np.float32)
+
+
+def head_parts(document: Windowed) -> list[np.ndarray]:
+    """Places in `read`. Attention is quadratic, so the head takes a long document in equal parts."""
+    count = len(document.read)
+    return np.array_split(np.arange(count), -(-count // _HEAD_SENTENCES))
 
 
 def prior_logits(document: Windowed) -> np.ndarray:

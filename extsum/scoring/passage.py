@@ -1,6 +1,6 @@
 """A document as the scorer and the selector see it, and the scores that pass between them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -75,4 +75,4 @@ class Scorer(Protocol):
 
     chunk_tokens: int  # how much text it likes to be given at once
 
-    def score(self, passages: Sequence[Passage]) -> list[Scores]: ...
+    def score(self, passages: Sequence[Passage]) -> Iterable[Scores]: ...

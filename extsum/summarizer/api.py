@@ -103,7 +103,7 @@ class Summarizer:
         splits, passages = self._read(texts, request)
         together = Together(passages)
         if request.query is None:
-            scores = together.combined(model.scorer.score(together.passages))
+            scores = together.combined(list(model.scorer.score(together.passages)))
         else:  # which words of a question are telling shows only across the documents
             (scores,) = model.scorer.score([together.whole])
         selection, unanswered = _select(together.whole, scores, request.policy(model.policy))

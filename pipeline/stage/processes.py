@@ -11,7 +11,7 @@ import torch.distributed as dist
 
 from extsum.common.chunks import by_budget
 from extsum.common.errors import UserError
-from extsum.networks.cache import Cache
+from extsum.scoring.cache import Cache
 from extsum.networks.hardware import Hardware, choose, keep_freed_memory
 from pipeline.stage.runtime import RuntimeParams
 from pipeline.stage.stage import Stage, cores, project_root, run_stage

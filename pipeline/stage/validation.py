@@ -9,7 +9,7 @@ import numpy as np
 from tqdm import tqdm
 
 from extsum.metrics.rouge import F1, KINDS, by_kind, rouge
-from extsum.networks.cache import Cache
+from extsum.scoring.cache import Cache
 from extsum.networks.engine import TorchEngine
 from extsum.networks.hardware import Hardware
 from extsum.networks.light import LightModel

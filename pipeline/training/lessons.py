@@ -10,7 +10,7 @@ from torch import Tensor
 
 from extsum.common.chunks import by_budget
 from extsum.networks.batches import head_inputs, to_device
-from extsum.networks.cache import Cache
+from extsum.scoring.cache import Cache
 from extsum.networks.engine import TorchEngine
 from extsum.networks.hardware import Hardware
 from extsum.networks.light import LightModel

@@ -1,17 +1,27 @@
-"""A bounded store on disk, keyed by content. The entries unused for longest go first.
+"""Sentence vectors in a bounded store on disk, by content. Those unused for longest go first.
 
 Damage costs only time: a bad entry is a miss, and a bad file is replaced by an empty one.
 """
 
+import hashlib
+import json
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
+import numpy as np
 import xxhash
 
+from extsum.scoring.windows import Windowed
+
+V = TypeVar("V")
+
+# A commit waits for no disk: what a power cut spoils is mended like any other damage.
 _SCHEMA = """
+PRAGMA synchronous = OFF;
 PRAGMA page_size = 16384;
 CREATE TABLE IF NOT EXISTS blobs (key BLOB PRIMARY KEY, value BLOB);
 CREATE TABLE IF NOT EXISTS uses (key BLOB PRIMARY KEY, used REAL) WITHOUT ROWID;
@@ -82,3 +92,45 @@ class Cache:
             for name in ("page_count", "freelist_count", "page_size")
         )
         return (pages - free) * size
+
+
+def identity(facts: object, weights: Iterable[np.ndarray]) -> bytes:
+    """A hash of everything but the document that shapes a sentence's vector."""
+    total = hashlib.sha256(json.dumps(facts).encode())
+    for weight in weights:
+        total.update(weight.data)
+    return total.digest()
+
+
+def _key(encoder: bytes, document: Windowed) -> bytes:
+    parts = (document.ids, document.segments, document.owners, np.array(document.windows))
+    return hashlib.sha256(encoder + np.concatenate(parts).tobytes()).digest()
+
+
+class Lookup:
+    """What a cache has of some documents' vectors. `new` is an array for each missing one."""
+
+    def __init__(
+        self, cache: Cache | None, encoder: Callable[[], bytes], documents: Sequence[Windowed]
+    ) -> None:
+        """`encoder` gives its identity, which takes too long to find where there is no cache."""
+        self._cache, self._documents = cache, documents
+        self._keys = [_key(encoder(), document) for document in documents] if cache else []
+        self._found = list(map(cache.get, self._keys)) if cache else [None] * len(documents)
+        self.missing = [d for d, found in zip(documents, self._found, strict=True) if not found]
+
+    def merged(self, new: Iterable[V], convert: Callable[[np.ndarray], V]) -> list[V]:
+        """Every document's. `convert` is given the stored ones as (sentences read, bytes)."""
+        fresh = iter(new)
+        return [
+            convert(np.frombuffer(bytearray(found), np.uint8).reshape(len(document.read), -1))
+            if found
+            else next(fresh)
+            for document, found in zip(self._documents, self._found, strict=True)
+        ]
+
+    def keep(self, new: Sequence[np.ndarray]) -> None:
+        if self._cache:
+            keys = [key for key, found in zip(self._keys, self._found, strict=True) if not found]
+            entries = {key: array.tobytes() for key, array in zip(keys, new, strict=True)}
+            self._cache.update(entries, used=self._keys)
