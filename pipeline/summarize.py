@@ -11,10 +11,10 @@ from extsum.batch.progress import with_progress
 from extsum.batch.sources import Files, divide
 from extsum.batch.work import Job, ModelChoice, Runner, run_here
 from extsum.batch.workers import run_on_workers
-from extsum.common.gpus import visible_gpus
 from extsum.common.cores import limit_threads
 from extsum.common.disk import replacing
 from extsum.common.errors import UserError, note
+from extsum.common.gpus import visible_gpus
 from extsum.documents.columns import Wanted
 from extsum.output.summaries import as_text, json_lines
 from extsum.summarizer.request import Request, SelectParams

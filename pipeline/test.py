@@ -12,6 +12,7 @@ from extsum.networks.saved import load_model
 from extsum.output.page import Chart, Shown, render
 from extsum.scoring.saved import SavedModel
 from extsum.sets.saved import load_policy
+from extsum.summarizer.engines import load_scorer
 from extsum.summarizer.request import SelectParams
 from extsum.summarizer.summary import Judged, Summary
 from extsum.text.sentences import split
@@ -76,8 +77,11 @@ def _tables(found: dict[str, Any]) -> dict[str, list[list[object]]]:
 def test(stage: Stage, group: ProcessGroup) -> None:
     params = stage.params(TestParams)
     saved, examples = SavedModel(BEST), read_split(PREPARED, "test")
-    model, policy = load_model(saved), stage.params(SelectParams).policy(load_policy(saved))
-    scorer = scorer_of(model, group.hardware(params.precision), group.cache())
+    policy = stage.params(SelectParams).policy(load_policy(saved))
+    if params.precision == "int8":
+        scorer = load_scorer(saved, "cpu", "int8", group.threads, group.cache())
+    else:
+        scorer = scorer_of(load_model(saved), group.hardware(params.precision), group.cache())
     judge = Judge(policy, params.limited_recall, any(example.query for example in examples))
     outcomes = list(score_examples(scorer, examples, group, judge))
     if not group.leader:
@@ -86,7 +90,7 @@ def test(stage: Stage, group: ProcessGroup) -> None:
     found, positions = figures.details(outcomes), figures.positions(outcomes)
     tables, about = (
         _tables(found),
-        f"{len(examples):,} documents of {model.setup.corpus}; {policy}.",
+        f"{len(examples):,} documents of {saved.setup.corpus}; {policy}.",
     )
     if found["tokens_cut"]:
         about += f" The model's caps left {found['tokens_cut']:,} tokens unread."

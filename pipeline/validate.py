@@ -8,6 +8,7 @@ from torch import Tensor
 from extsum.common.disk import read_json, replacing, write_json, write_text
 from extsum.common.errors import UserError, note
 from extsum.metrics.rouge import KINDS
+from extsum.networks.network import EncoderModel
 from extsum.networks.saved import load_model, load_weights, save_weights
 from extsum.scoring.saved import WEIGHTS_FILE, SavedModel
 from extsum.sets.saved import load_policy, save_sets
@@ -18,6 +19,7 @@ from pipeline.stage.stage import BEST, CHECKPOINTS, PREPARED, REPORTS, Stage
 from pipeline.stage.validation import interleaved, measure, merit, scorer_of, scores_of
 from pipeline.training.state import RUN_FILE, RunFolder
 from pipeline.tuning.card import model_card
+from pipeline.tuning.graphs import save_graphs
 from pipeline.tuning.lengths import held_out, tune
 from pipeline.tuning.params import ValidateParams
 from pipeline.tuning.set_fitting import fit_sets, top_up
@@ -74,6 +76,8 @@ def validate(stage: Stage, group: ProcessGroup) -> None:
         if sets and policy.sets:
             save_sets(sets, folder)
         record = run | {"candidates": figures, "chosen": best, "validation": final}
+        if isinstance(model, EncoderModel):
+            record |= save_graphs(model, examples, best_scores, cache, folder)
         write_json(folder / RUN_FILE, record)
         write_text(folder / "README.md", model_card(record, model.setup, policy))
     report = {"validation_rouge": final["rouge"]}

@@ -1,25 +1,25 @@
 """Our packed encoder against the stock forward pass of each family."""
 
-import pickle
-import random
-
 import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
 import transformers
-from extsum.networks.scorer import Scorer
-from extsum.scoring.source import Setup, fetch_tokenizer
-from support import defaults, paper
+from support import defaults
 
-from extsum import Summarizer
 from extsum.common.errors import UserError
 from extsum.networks.attention import Spans, attend_each, attend_together
 from extsum.networks.encoder import BertEncoder
-from extsum.networks.hardware import choose, has_int8
-from extsum.networks.network import Model, sentence_vectors
-from extsum.networks.saved import WEIGHTS_FILE, load_model, save_settings, save_weights
-from extsum.selection.select import Policy
+from extsum.networks.engine import TorchEngine
+from extsum.networks.export import arrays_of, export
+from extsum.networks.hardware import choose, has_bf16
+from extsum.networks.network import EncoderModel, sentence_vectors
+from extsum.networks.saved import load_model, save_weights
+from extsum.scoring.graph import GraphEngine
+from extsum.scoring.passage import Passage
+from extsum.scoring.saved import WEIGHTS_FILE, SavedModel, Setup
+from extsum.selection.policy import Policy
+from pipeline.stage.source import fetch_tokenizer
 from pipeline.training.pretrained import adopt, pretrained_encoder
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -56,8 +56,20 @@ def small(name):
 
 
 def wrap(name, encoder, params):
-    model = Model(encoder, params, fetch_tokenizer(name, None)[0], SETUP)
-    return model, [model.lay_out(tokens) for tokens in model.tokenizer.encode(DOCUMENTS)]
+    params = params.model_copy(update={"shortlist": None})
+    model = EncoderModel(encoder, params, fetch_tokenizer(name, None)[0], SETUP)
+    return model, model.layout([Passage.of(sentences, "en") for sentences in DOCUMENTS])
+
+
+def reopened(model, folder):
+    model.save_settings(Policy("sentences", 3, True), folder)
+    save_weights(model.weights(), folder / WEIGHTS_FILE)
+    return load_model(SavedModel(folder))
+
+
+def graph_vectors(model, graphs, documents, precision="fp32"):
+    engine = GraphEngine(graphs, arrays_of(model), precision, threads=1)
+    return torch.from_numpy(np.concatenate([engine._encode(d)() for d in documents]))
 
 
 def stock_vectors(stock, documents):
@@ -82,11 +94,13 @@ def test_each_family_matches_stock_and_survives_saving(name, bertsum, tmp_path):
     method = {"markers": True, "segments": True, "pooling": "cls"} if bertsum else {}
     params, stock = defaults("model", window=64, **method), small(name)
     model, documents = wrap(name, adopt(stock, params), params)
-    save_settings(model, Policy("sentences", 3, True), tmp_path)
-    save_weights(model.weights(), tmp_path / WEIGHTS_FILE)
-    found = Scorer(load_model(tmp_path)[0], choose("cpu", "fp32", 150)).vectors(documents)
+    found = TorchEngine(reopened(model, tmp_path), choose("cpu", "fp32", 150)).vectors(documents)
     assert len(documents[0].windows) > 2
-    torch.testing.assert_close(found, stock_vectors(stock, documents), atol=1e-3, rtol=1e-3)
+    expected = stock_vectors(stock, documents)
+    torch.testing.assert_close(found, expected, atol=1e-3, rtol=1e-3)
+    if not bertsum:
+        exported = graph_vectors(model, export(model), documents)
+        torch.testing.assert_close(exported, expected, atol=1e-3, rtol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -97,15 +111,16 @@ def test_real_weights_match_stock_in_each_precision(name):
     model, documents = wrap(name, pretrained_encoder(params, None), params)
     stock = transformers.AutoModel.from_pretrained(name, dtype=torch.float32)
     expected = stock_vectors(stock, documents)
-    errors = {"fp32": 1e-4, "bf16": 0.04}
-    if has_int8() and isinstance(model.encoder, BertEncoder):
-        errors["int8"] = 0.2
-    for precision, allowed in errors.items():
+    graphs = export(model)
+    for precision, allowed in {"fp32": 1e-4, "int8": 0.2}.items():
+        found = graph_vectors(model, graphs, documents, precision)
+        assert (found - expected).norm() / expected.norm() < allowed, precision
+    for precision, allowed in {"fp32": 1e-4, "bf16": 0.04}.items():
         if precision == "bf16" and not isinstance(model.encoder, BertEncoder):
             # Like with like: ModernBERT's own bf16 pass strays from fp32 on very short texts.
             with torch.autocast("cpu", torch.bfloat16):
                 expected = stock_vectors(stock, documents)
-        found = Scorer(model, choose("cpu", precision)).vectors(documents).float()
+        found = TorchEngine(model, choose("cpu", precision)).vectors(documents).float()
         assert (found - expected).norm() / expected.norm() < allowed, precision
 
 
@@ -211,9 +226,7 @@ def test_unusual_families_match_stock(family, encoder, tmp_path):
     stock.save_pretrained(tmp_path / "stock")
     params = defaults("model", encoder=str(tmp_path / "stock"), window=64)
     model, documents = wrap(str(encoder), pretrained_encoder(params, None), params)
-    save_settings(model, Policy("sentences", 3, True), tmp_path)
-    save_weights(model.weights(), tmp_path / WEIGHTS_FILE)
-    found = Scorer(load_model(tmp_path)[0], choose("cpu", "fp32")).vectors(documents)
+    found = TorchEngine(reopened(model, tmp_path), choose("cpu", "fp32")).vectors(documents)
     torch.testing.assert_close(found, stock_vectors(stock, documents), atol=1e-4, rtol=1e-4)
 
 
@@ -233,26 +246,9 @@ def test_a_sentencepiece_tokenizer_is_named_as_the_cause(family, tmp_path):
         fetch_tokenizer(str(tmp_path), None)
 
 
-@pytest.mark.parametrize("precision", ["fp32", "bf16", "int8"])
-def test_a_used_summarizer_can_be_pickled(finished, precision):
-    if precision == "int8" and not has_int8():
-        pytest.skip("needs VNNI")
-    used = Summarizer.load(finished.root / "models/best", device="cpu", precision=precision)
-    text = paper(random.Random(0), 0)["text"]
-    summary = used.summarize(text)
-    assert pickle.loads(pickle.dumps(used)).summarize(text) == summary
-
-
-def test_a_limit_on_instructions_is_kept(done):
-    done.env["ONEDNN_MAX_CPU_ISA"] = "AVX2"
-    script = (
-        "from extsum import Summarizer\n"
-        "from extsum.networks.hardware import has_int8\n"
-        "for precision in ('auto', 'bf16'):\n"
-        "    print(Summarizer.load('models/best', 'cpu', precision).summarize('Bavu.'))\n"
-        "print(has_int8())"
-    )
-    assert done.run("python", "-c", script).stdout.split() == ["Bavu.", "Bavu.", "False"]
+def test_a_limit_on_instructions_is_kept(monkeypatch):
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "avx2")
+    assert not has_bf16(CPU) and choose("cpu", "auto").precision == "fp32"
 
 
 def test_remote_code_is_not_run(tmp_path):

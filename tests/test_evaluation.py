@@ -14,8 +14,8 @@ from support import MARKER, files_of, paper, write_rows
 from extsum.metrics.intervals import interval, mean
 from extsum.metrics.rouge import KINDS
 from extsum.networks.engine import TorchEngine
-from extsum.scoring.cache import Cache
 from extsum.networks.hardware import cpu_has
+from extsum.scoring.cache import Cache
 from pipeline.stage.prepared import read_split
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support import defaults
 
 from extsum.scoring.features import features
-from extsum.scoring.tokenizer import Tokens
+from extsum.scoring.passage import Tokens
 from extsum.scoring.windows import lay_out
 
 CLS, SEP = -1, -2

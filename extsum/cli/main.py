@@ -61,6 +61,20 @@ def serve(
 
 
 @app.command()
+def convert(
+    model: Annotated[
+        Path, Argument(help="An encoder model of an earlier version, or a checkpoint.")
+    ],
+    folder: Annotated[Path, Argument(help="A new folder for the copy.")],
+) -> None:
+    """Make a copy of a model that runs without torch."""
+    with needing("train", "`extsum convert`"):
+        from extsum.networks.convert import convert
+
+        convert(model, folder)
+
+
+@app.command()
 def rouge(
     candidates: Annotated[Path, Argument(help="A summary a line, with <q> between sentences.")],
     references: Annotated[list[Path], Argument(help="The same; with several, the best counts.")],

@@ -68,7 +68,9 @@ class Layer(nn.Module):
 def _normed(norm: nn.LayerNorm, x: Tensor) -> Tensor:
     # CUDA's kernel wants weights of the input's type; the CPU's takes them in fp32.
     dtype = norm.weight.dtype if x.is_cpu else x.dtype
-    return F.layer_norm(x, norm.normalized_shape, norm.weight.to(dtype), norm.bias.to(dtype), norm.eps)
+    return F.layer_norm(
+        x, norm.normalized_shape, norm.weight.to(dtype), norm.bias.to(dtype), norm.eps
+    )
 
 
 class BertEncoder(nn.Module):

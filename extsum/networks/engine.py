@@ -39,7 +39,9 @@ def _raw(tensor: Tensor) -> np.ndarray:
 def _fetch(tensors: Sequence[Tensor]) -> Callable[[], list[Tensor]]:
     """Queues their copies to the host. What it returns waits for those, and for no later work."""
     copies = [tensor.to("cpu", non_blocking=True) for tensor in tensors]
-    copied = torch.cuda.current_stream(tensors[0].device).record_event() if tensors[0].is_cuda else None
+    copied = (
+        torch.cuda.current_stream(tensors[0].device).record_event() if tensors[0].is_cuda else None
+    )
 
     def wait() -> list[Tensor]:
         if copied:

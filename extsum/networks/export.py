@@ -79,15 +79,6 @@ def _products(node: onnx.NodeProto, int8: bool) -> list[onnx.NodeProto]:
     """A linear layer in ONNX Runtime's operators."""
     (x, weight, *bias), (y,) = node.input, node.output
     if int8:
-        import os
-        per = os.getenv("XPER", "")
-        if any(p and p in weight for p in per.split(",")):
-            c = lambda n, v: make_node("Constant", [], [y + n], value=onnx.numpy_helper.from_array(v))
-            return [c("ax", np.array([-1])), c("s", np.array(1 / 127, "f")), c("z", np.array(128, "u1")),
-                make_node("Abs", [x], [y + "a"]), make_node("ReduceMax", [y + "a", y + "ax"], [y + "m"]), make_node("Div", [x, y + "m"], [y + "d"]),
-                make_node("QuantizeLinear", [y + "d", y + "s", y + "z"], [y + "q"]),
-                make_node("MatMulIntegerToFloat", [y + "q", weight + LEVELS, y + "s", weight + SCALES, y + "z"], [y + "p"], domain=_RUNTIME),
-                make_node("Mul", [y + "p", y + "m"], [y + "pm"]), make_node("Add", [y + "pm", *bias], [y])]
         given = [x, weight + LEVELS, weight + SCALES, "", *bias]
         return [make_node("DynamicQuantizeMatMul", given, [y], domain=_RUNTIME)]
     return [
@@ -100,7 +91,8 @@ def _products(node: onnx.NodeProto, int8: bool) -> list[onnx.NodeProto]:
 def _lower(traced: bytes, model: EncoderModel, int8: bool = False) -> Graph:
     """Write out the linear layers, and turn the weights from inputs into named constants."""
     proto, weights = onnx.load_from_string(traced), model.weights()
-    graph, nodes = proto.graph, []
+    graph = proto.graph
+    nodes: list[onnx.NodeProto] = []
     for node in graph.node:
         is_linear = node.domain == _OURS
         nodes += _products(node, int8 and node.input[1] in weights) if is_linear else [node]
@@ -174,7 +166,7 @@ def export(model: EncoderModel) -> Graphs:
     except (ImportError, MemoryError):
         raise
     except Exception as error:  # the exporter and the runtime have no common kind
-        raise NotExportable(f"its encoder cannot be exported ({error!s:.200})") from None
+        raise NotExportable(f"the encoder cannot be exported ({error!s:.200})") from None
     if not np.allclose(found, reference.start(documents)(), atol=1e-3, rtol=1e-3):
-        raise NotExportable("its encoder gives other scores when it is exported")
+        raise NotExportable("the encoder gives other scores when it is exported")
     return graphs

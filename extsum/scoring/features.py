@@ -69,7 +69,7 @@ def features(document: Windowed) -> np.ndarray:
 
 
 def head_parts(document: Windowed) -> list[np.ndarray]:
-    """Places in `read`. Attention is quadratic, so the head takes a long document in equal parts."""
+    """Places in `read`. Attention is quadratic, so a long document comes in equal parts."""
     count = len(document.read)
     return np.array_split(np.arange(count), -(-count // _HEAD_SENTENCES))
 

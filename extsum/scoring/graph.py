@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 
 from extsum.common.disk import digest, replacing
-from extsum.scoring.encoded import EncoderScorer, Layout
 from extsum.scoring.cache import Cache, Lookup, identity
+from extsum.scoring.encoded import EncoderScorer, Layout
 from extsum.scoring.features import features, head_parts, prior_logits
 from extsum.scoring.saved import WEIGHTS_FILE, SavedModel, opening
 from extsum.scoring.tensor_files import load_arrays, save_arrays
@@ -85,11 +85,9 @@ class _Session:
         values = [runtime.OrtValue.ortvalue_from_numpy(arrays[name]) for name in graph.weights]
         options = runtime.SessionOptions()
         options.add_external_initializers(graph.weights, values)  # which it copies
-        options.intra_op_num_threads = int(os.getenv("XINTRA", 1))  # a window to each thread beats all threads on each window
-        options.add_session_config_entry("session.intra_op.allow_spinning", os.getenv("XSPIN", "0"))
+        options.intra_op_num_threads = 1  # a window to each thread beats all threads on each window
         options.enable_mem_pattern = False  # it would keep a plan for every length
         options.log_severity_level = 4  # errors are raised, and need not be printed too
-        if os.getenv("XPROF"): options.enable_profiling = True
         self._session = runtime.InferenceSession(graph.onnx, options, ["CPUExecutionProvider"])
         self._inputs = [given.name for given in self._session.get_inputs()]
 
@@ -179,9 +177,9 @@ def has_graphs(saved: SavedModel) -> bool:
 
 
 def graph_scorer(
-    saved: SavedModel, precision: str, threads: int, cache: Cache | None = None
+    saved: SavedModel, graphs: Graphs, precision: str, threads: int, cache: Cache | None
 ) -> EncoderScorer:
-    tokenizer, graphs = load_tokenizer(saved.shared), Graphs.load(saved.folder)
+    tokenizer = load_tokenizer(saved.shared)
     with opening(saved.folder / WEIGHTS_FILE):
         engine = GraphEngine(graphs, saved.weights(), precision, threads, cache)
     layout = Layout(saved.params, tokenizer, saved.setup.summary_size, saved.light())

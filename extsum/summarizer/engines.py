@@ -2,7 +2,7 @@
 
 import logging
 from importlib.util import find_spec
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from extsum.common.cores import allowed_threads
 from extsum.common.errors import UserError
@@ -12,9 +12,12 @@ from extsum.scoring.params import ScoringPrecision
 from extsum.scoring.passage import Scorer
 from extsum.scoring.saved import SavedModel
 
+if TYPE_CHECKING:
+    from extsum.scoring.cache import Cache
+
 
 def _has_usable_gpu() -> bool:
-    if not (find_spec("torch") and visible_gpus()):
+    if not (visible_gpus() and find_spec("torch")):
         return False
     from extsum.networks.hardware import gpu_fault
 
@@ -24,25 +27,27 @@ def _has_usable_gpu() -> bool:
 
 
 def _in_torch(saved: SavedModel, device: str, precision: str, why: str) -> Scorer:
-    from extsum.scoring.encoded import EncoderScorer
-
     with needing("train", why):
         from extsum.networks.engine import TorchEngine
         from extsum.networks.hardware import choose
         from extsum.networks.saved import load_encoder_model
+        from extsum.scoring.encoded import EncoderScorer
 
-        model = load_encoder_model(saved)
-        if precision != "int8":
-            return EncoderScorer(model.layout, TorchEngine(model, choose(device, precision)))
-        from extsum.networks.export import export
-        from extsum.scoring.graph import GraphEngine
-
-        engine = GraphEngine(export(model), saved.weights(), precision, allowed_threads())
-        return EncoderScorer(model.layout, engine)
+        hardware, model = choose(device, precision), load_encoder_model(saved)
+    return EncoderScorer(model.layout, TorchEngine(model, hardware))
 
 
-def load_scorer(saved: SavedModel, device: str, precision: str) -> Scorer:
-    """On a CPU, `auto` runs a model's graphs whether or not torch is installed."""
+def load_scorer(
+    saved: SavedModel,
+    device: str,
+    precision: str,
+    threads: int | None = None,
+    cache: "Cache | None" = None,
+) -> Scorer:
+    """On a CPU, `auto` runs a model's graphs whether or not torch is installed.
+
+    `threads` and `cache` are for the graphs.
+    """
     if device not in ("auto", "cpu", "cuda"):
         raise UserError(f"the device must be auto, cpu or cuda, not {device!r}")
     if precision not in get_args(ScoringPrecision):
@@ -55,9 +60,17 @@ def load_scorer(saved: SavedModel, device: str, precision: str) -> Scorer:
         return _in_torch(saved, "cuda", precision, "a GPU")
     if precision in ("bf16", "fp16"):
         return _in_torch(saved, "cpu", precision, f"{precision} precision")
-    from extsum.scoring.graph import graph_scorer, has_graphs
+    from extsum.scoring.graph import Graphs, graph_scorer, has_graphs
 
+    why = f"{saved.folder} has no graphs (see `extsum convert`), so it"
     if has_graphs(saved):
-        return graph_scorer(saved, precision, allowed_threads())
-    why = f"{saved.folder} has no graphs, so to run it, or to add them with `extsum convert`,"
-    return _in_torch(saved, "cpu", precision, why)
+        graphs = Graphs.load(saved.folder)
+    elif precision == "int8":
+        with needing("train", why):
+            from extsum.networks.export import export
+            from extsum.networks.saved import load_encoder_model
+
+            graphs = export(load_encoder_model(saved))
+    else:
+        return _in_torch(saved, "cpu", precision, why)
+    return graph_scorer(saved, graphs, precision, threads or allowed_threads(), cache)

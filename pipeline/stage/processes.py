@@ -11,8 +11,8 @@ import torch.distributed as dist
 
 from extsum.common.chunks import by_budget
 from extsum.common.errors import UserError
-from extsum.scoring.cache import Cache
 from extsum.networks.hardware import Hardware, choose, keep_freed_memory
+from extsum.scoring.cache import Cache
 from pipeline.stage.runtime import RuntimeParams
 from pipeline.stage.stage import Stage, cores, project_root, run_stage
 
@@ -28,7 +28,8 @@ class ProcessGroup:
         self.rank, self.size = int(os.getenv("RANK", "0")), int(os.getenv("WORLD_SIZE", "1"))
         self.leader = self.rank == 0
         keep_freed_memory()
-        torch.set_num_threads(max(1, cores(runtime) // int(os.getenv("LOCAL_WORLD_SIZE", "1"))))
+        self.threads = max(1, cores(runtime) // int(os.getenv("LOCAL_WORLD_SIZE", "1")))
+        torch.set_num_threads(self.threads)
         if self.size > 1:
             on_gpu = choose(runtime.device, "auto").device.type == "cuda"
             if on_gpu:

@@ -9,12 +9,12 @@ import numpy as np
 from tqdm import tqdm
 
 from extsum.metrics.rouge import F1, KINDS, by_kind, rouge
-from extsum.scoring.cache import Cache
 from extsum.networks.engine import TorchEngine
 from extsum.networks.hardware import Hardware
 from extsum.networks.light import LightModel
 from extsum.networks.network import EncoderModel
 from extsum.networks.trainable import Trainable
+from extsum.scoring.cache import Cache
 from extsum.scoring.encoded import EncoderScorer
 from extsum.scoring.passage import Passage, Scorer, Scores
 from extsum.selection.policy import Policy

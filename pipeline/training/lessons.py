@@ -10,12 +10,12 @@ from torch import Tensor
 
 from extsum.common.chunks import by_budget
 from extsum.networks.batches import head_inputs, to_device
-from extsum.scoring.cache import Cache
 from extsum.networks.engine import TorchEngine
 from extsum.networks.hardware import Hardware
 from extsum.networks.light import LightModel
 from extsum.networks.network import EncoderModel
 from extsum.networks.trainable import Trainable
+from extsum.scoring.cache import Cache
 from extsum.scoring.light.features import LightInputs, light_inputs
 from extsum.scoring.passage import Passage
 from extsum.scoring.windows import Windowed
