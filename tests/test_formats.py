@@ -281,6 +281,12 @@ def test_mail(tmp_path, subtype, own, earlier):
     assert extsum.read(tmp_path / "a.eml").count(question) == 1
 
 
+def test_outlook_calls_its_curly_quotes_latin_1(tmp_path):
+    header = b"Content-Type: text/plain; charset=iso-8859-1\n\n"
+    (tmp_path / "a.eml").write_bytes(header + "We’re “in”.".encode("cp1252"))
+    assert extsum.read(tmp_path / "a.eml") == "We’re “in”."
+
+
 def test_mail_with_no_text_or_with_another_attached(tmp_path):
     inner, outer = EmailMessage(), EmailMessage()
     inner.set_content(STORY[0])

@@ -36,6 +36,8 @@ _SIGN_OFF = re.compile(
 _GREETING = re.compile(
     r"(?i)\s*(?:hi|hello|hey|dear|hallo|liebe|sehr|bonjour|hola)\b.{0,40}(?<![.?])\n"
 )
+# Mail programs name a character set and then use the wider one that holds it.
+_WIDER = {"us-ascii": "utf-8", "iso-8859-1": "cp1252", "gb2312": "gb18030"}
 _COVER_NOTE = 30  # words; under this, a message only passes on what it quotes
 
 
@@ -51,8 +53,8 @@ def _body(part: Any) -> str:
         return "\n\n".join(texts)
     if part.is_attachment() or part.get_content_type() not in ("text/plain", "text/html"):
         return ""
-    if not part.get_content_charset():
-        part.set_param("charset", "utf-8")
+    charset = part.get_content_charset("us-ascii")
+    part.set_param("charset", _WIDER.get(charset, charset))
     text = part.get_content().replace("\r\n", "\n")
     if part.get_content_subtype() == "plain":
         return text
