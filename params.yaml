@@ -112,6 +112,8 @@ summarize:
   input: data/inbox # a file or folder of documents; they need no references
   text_column: null # in tables; null finds text, article or document
   id_column: null # in tables; null finds id
+  query: null # a question for every summary to answer
+  query_column: null # in tables, a column with each document's question
   precision: auto # bf16, fp16, fp32 or int8
 
 runtime: # how the work is done; no stage reruns for these, and a stopped run still resumes

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 import torch.nn.functional as F
+from extsum.scoring.source import quiet_transformers
 from torch.nn.utils.rnn import pad_sequence
 
 from extsum.networks.batches import head_inputs
-from extsum.scoring.source import quiet_transformers
 from extsum.scoring.windows import Windowed, lay_out
 from extsum.selection.select import select
 from extsum.text.sentences import split

@@ -51,11 +51,11 @@ def _publish(rows: Path) -> str:
 
 def summarize(stage: Stage) -> None:
     params = stage.params(SummarizeParams)
-    wanted = Wanted.unlabelled(params.text_column, params.id_column)
+    wanted = Wanted.unlabelled(params.text_column, params.id_column, query=params.query_column)
     sources = divide([Files(Path(params.input), wanted)])
     job = Job(
         ModelChoice(BEST, stage.runtime.device, params.precision),
-        Request(**stage.params(SelectParams).model_dump()),
+        Request(**stage.params(SelectParams).model_dump(), query=params.query),
         partial(json_lines, all_scores=False, with_cells=False),
     )
     # Other params, data or code have another folder, so there is nothing more to compare.

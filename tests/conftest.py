@@ -1,5 +1,6 @@
 import os
 import shutil
+from unittest import mock
 
 import pytest
 import torch
@@ -58,3 +59,10 @@ def summarizer(finished):
 @pytest.fixture(scope="session")
 def chromium():
     return shutil.which("chromium") or pytest.skip("needs chromium on PATH")
+
+
+@pytest.fixture(autouse=True)
+def _own_environment():
+    """A stage that runs in this process sets limits on threads, which later children would get."""
+    with mock.patch.dict(os.environ):
+        yield

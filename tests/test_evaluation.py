@@ -14,7 +14,6 @@ from support import MARKER, files_of, paper, write_rows
 from extsum.metrics.intervals import interval, mean
 from extsum.metrics.rouge import KINDS
 from extsum.networks.engine import TorchEngine
-from extsum.networks.hardware import cpu_has
 from extsum.scoring.cache import Cache
 from pipeline.stage.prepared import read_split
 
@@ -132,6 +131,7 @@ def test_changing_select_does_not_run_the_encoder(done, monkeypatch):
     before = lines(done, "test.candidate")
     with monkeypatch.context() as patch:
         patch.delattr(TorchEngine, "_encode")
+        patch.setattr("pipeline.validate.save_graphs", lambda *_: {})  # it tries made-up text
         done.set(select__sentences=1).stage("validate").stage("test")
         assert lines(done, "test.candidate") != before
         with pytest.raises(AttributeError):  # but another precision gives other vectors
@@ -201,7 +201,6 @@ def test_the_language_reaches_the_stages_and_the_command(done):
         assert json.loads(done.run(*command, "--language", language).stdout)["rouge1"] == expected
 
 
-@pytest.mark.skipif(not cpu_has("avx512_vnni", "avx_vnni"), reason="needs VNNI")
 def test_int8_in_the_test_stage(done):
     before = lines(done, "test.candidate")
     assert lines(done.set(test__precision="int8").stage("test"), "test.candidate") == before

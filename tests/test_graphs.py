@@ -22,6 +22,7 @@ from extsum.networks.export import arrays_of, export
 from extsum.networks.hardware import choose
 from extsum.networks.heads import Head
 from extsum.networks.network import EncoderModel
+from extsum.networks.saved import load_weights, save_weights
 from extsum.scoring import graph
 from extsum.scoring.encoded import EncoderScorer
 from extsum.scoring.graph import GRAPHS_FILE, LEVELS, GraphEngine, Graphs
@@ -164,7 +165,10 @@ def test_auto_is_int8_only_where_that_keeps_the_scores(done, monkeypatch):
         return Summarizer.load(done.root / "models/best", "cpu").scorer.engine.precision
 
     assert precision() == "int8"
-    monkeypatch.setattr(graph, "_TOP_LEVEL", 0.6)  # nearly every weight is rounded to 0
+    monkeypatch.setattr(graph, "_TOP_LEVEL", 1000)  # which overflows 8 bits
+    for path in done.root.glob("models/checkpoints/step-*/model.safetensors"):
+        weights = load_weights(path)  # made to lean on the layers, which 8 bits change
+        save_weights({k: v * (5 if "layers" in k else 1) for k, v in weights.items()}, path)
     done.set(runtime__cache_gb=0).stage("validate")
     assert precision() == done.json("models/best/run.json")["graphs"]["auto"] == "fp32"
 

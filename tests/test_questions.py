@@ -1,5 +1,6 @@
 """Questions, several documents and token budgets. The texts are model-written."""
 
+import json
 import random
 import re
 from itertools import permutations
@@ -185,3 +186,34 @@ def test_the_pipeline_trains_and_tests_a_model_for_questions(tmp_path, encoder, 
         test[0].sentences, query=test[0].query
     )
     assert test[0].answer in found
+
+
+def test_the_command_summarizes_files_together_and_reports_a_bad_one(tmp_path):
+    project = Project(tmp_path)
+    for name, text in REPORTS.items():
+        (tmp_path / f"{name}.txt").write_text(text)
+    command = ["extsum", "summarize", "a.txt", "b.txt", "c.txt", "--together", "--sentences=4"]
+    expected = Summarizer.load().summarize_together(REPORTS, sentences=4)
+    assert project.run(*command).stdout == f"{expected}\n"
+    assert "<h3>b.txt</h3>" in project.run(*command, "--format=html").stdout
+    (tmp_path / "d.pdf").write_text("not one")
+    printed = project.run(*command, "d.pdf", "--format=jsonl", ok=False).stdout
+    row, bad = map(json.loads, printed.splitlines())
+    assert [s["source"] for s in row["sentences"]] == [
+        f"{s.source}.txt" for s in expected.sentences
+    ]
+    assert bad["id"] == "d.pdf" and "d.pdf" in bad["error"]
+
+
+def test_questions_reach_the_command_and_the_stage(done):
+    rows = [{"text": TOWN, "ask": ask} for ask in ("When was the bridge built?", "Any trains?")]
+    write_rows(done.root / "data/asked.jsonl", rows)
+    done.set(summarize__input="data/asked.jsonl", select__sentences=1)
+    command = ["extsum", "summarize", "data/asked.jsonl", "--sentences=1", "--format=jsonl"]
+    for name, value, answers in [("query_column", "ask", [1, 4]), ("query", "Floods?", [5, 5])]:
+        printed = done.run(*command, f"--{name.replace('_', '-')}={value}").stdout
+        assert [json.loads(row)["summary"] for row in printed.splitlines()] == [
+            TOWN[i] for i in answers
+        ]
+        done.set(**{f"summarize__{name}": value}).stage("summarize")
+        assert (done.root / "results/summaries/summaries.jsonl").read_text() == printed

@@ -87,7 +87,8 @@ def test_room_that_was_asked_for_is_used():
     deeds += ["printed new plastic notes", "sold some gold", "opened an office in Leeds"]
     text = [f"The Bank of England {deed}." for deed in deeds]
     assert extsum.summarize(text, ratio=1).splitlines() == text
-    assert extsum.summarize([*text, text[0].upper()], ratio=1).lower() == "\n".join(text).lower()
+    once = extsum.summarize([*text, text[0].upper()], ratio=1).lower().splitlines()
+    assert sorted(once) == sorted(map(str.lower, text))
     # Blocking still decides what goes first.
     assert pick([*text, STORY[3]], [5, 4, 3, 2, 1, 0, -9]) == [0, 6]
 

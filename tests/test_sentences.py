@@ -1,5 +1,6 @@
 import textwrap
 import time
+import timeit
 from pathlib import Path
 
 import pytest
@@ -149,9 +150,8 @@ def test_kinds_of_sentence(language, marked):
 )
 def test_ten_times_the_text_takes_about_ten_times_as_long(unit):
     def seconds(characters):
-        start = time.process_time()
-        split("It began" + unit * (characters // len(unit)) + "x", "zh")
-        return time.process_time() - start
+        text = "It began" + unit * (characters // len(unit)) + "x"
+        return timeit.timeit(lambda: split(text, "zh"), timer=time.process_time, number=1)
 
     assert min(seconds(100_000), seconds(100_000)) < 40 * max(seconds(10_000), 0.002)
 

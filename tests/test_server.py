@@ -72,6 +72,15 @@ def test_a_text_gets_the_commands_row(server):
     assert requests.get(f"{server.url}/health?{MARKER}").json()["status"] == "ok"
 
 
+def test_texts_together_get_one_row(server, model):
+    row = post(server, json={"texts": TEXTS[:3], "together": True, "sentences": 4}).json()
+    expected = model.summarize_together(TEXTS[:3], sentences=4)
+    assert row["summary"] == expected
+    assert [s["source"] for s in row["sentences"]] == [
+        f"{s.source + 1}" for s in expected.sentences
+    ]
+
+
 def test_requests_at_once_each_get_their_own_answer(server, model):
     def ask(n):
         options = {"ratio": "auto"} if n == 7 else {"sentences": 1 + n % 3}

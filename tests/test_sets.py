@@ -72,7 +72,7 @@ def test_a_small_language_of_a_mix_keeps_its_common_words_common():
     examples = [example(["the"], ["x"], n) for n in range(90)]
     examples += [example(["der"], ["x"], n, "de") for n in range(90, 100)]
     vocabulary = count_words_of(examples, 100)
-    assert counts(vocabulary, "der")[0] == counts(vocabulary, "the")[0] == 100
+    assert [counts(vocabulary, word)[0] for word in ("der", "the")] == pytest.approx([100, 100])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,8 @@ from extsum.output.summaries import Outcome
 from extsum.scoring.saved import READY, SavedModel
 from extsum.summarizer.api import Summarizer, text_size
 from extsum.summarizer.request import Request
+from extsum.summarizer.together import check_joint_size
+from extsum.text.sentences import length
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,18 @@ def summarize_each(
     return outcomes
 
 
+def summarize_as_one(
+    summarizer: Summarizer, documents: Sequence[Document], request: Request
+) -> list[Outcome]:
+    """One summary of those that could be read, and then the others' errors."""
+    good = [document for document in documents if not document.error]
+    errors = [Outcome(document, None, document.error) for document in documents if document.error]
+    if not good:
+        return errors
+    summary = summarizer.summarize_sources([d.text for d in good], [d.id for d in good], request)
+    return [Outcome(Document("together", "", "all documents"), summary, None), *errors]
+
+
 @dataclass(frozen=True)
 class Result:
     position: Position
@@ -81,6 +95,7 @@ class Job:
     model: ModelChoice
     request: Request
     render: Callable[[list[Outcome]], Any]  # runs in the worker, to spare the one writer
+    together: bool = False  # whether a chunk's documents get one summary
 
     @cached_property
     def summarizer(self) -> Summarizer:
@@ -88,10 +103,13 @@ class Job:
 
     def __call__(self, chunk: Chunk) -> Result:
         documents = list(chunk.documents)
-        outcomes = summarize_each(self.summarizer, documents, [self.request] * len(documents))
+        if self.together:
+            outcomes = summarize_as_one(self.summarizer, documents, self.request)
+        else:
+            outcomes = summarize_each(self.summarizer, documents, [self.request] * len(documents))
         errors = [outcome.error for outcome in outcomes if outcome.error]
         cut = sum(o.summary.tokens_cut for o in outcomes if o.summary is not None)
-        return Result(chunk.position, self.render(outcomes), len(outcomes), errors, cut)
+        return Result(chunk.position, self.render(outcomes), len(documents), errors, cut)
 
 
 Results = Generator[Result, None, None]  # to close it ends its workers
@@ -101,3 +119,12 @@ Runner = Callable[[Job, Sequence[Source], Position], Results]
 
 def run_here(job: Job, sources: Sequence[Source], start: Position) -> Results:
     return (job(chunk) for source in sources for chunk in source.chunks(start))
+
+
+def run_together(job: Job, sources: Sequence[Source], start: Position) -> Results:
+    """All the input as one chunk."""
+    documents, size = [], 0
+    for document in (d for s in sources for chunk in s.chunks(start) for d in chunk.documents):
+        documents.append(document)
+        check_joint_size(size := size + length(document.text))
+    yield replace(job, together=True)(Chunk(start, documents))

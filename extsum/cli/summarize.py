@@ -36,7 +36,11 @@ def choose_model(folder: Path | None, device: str, precision: str) -> "ModelChoi
     return ModelChoice(folder, device, precision)
 
 
-def _runner(workers: int | None, ray: str | None) -> "Runner":
+def _runner(workers: int | None, ray: str | None, together: bool) -> "Runner":
+    if together:
+        from extsum.batch.work import run_together
+
+        return run_together
     if ray:
         from extsum.batch.cluster import run_on_ray
         from extsum.common.extras import require
@@ -63,6 +67,9 @@ def summarize(
     ] = None,
     tokenizer: Tokenizer = None,
     query: Annotated[str | None, Option(help="A question for the summary to answer.")] = None,
+    together: Annotated[
+        bool, Option("--together", help="Make one summary of all the documents.")
+    ] = False,
     language: Annotated[str | None, Option(help="The documents', as an ISO 639 code.")] = None,
     block_trigrams: Annotated[
         bool | None, Option(help="Skip a sentence that repeats three words of a chosen one.")
@@ -102,6 +109,11 @@ def summarize(
         raise typer.BadParameter(f"--output writes JSONL or Parquet; for {format}, use >")
     if all_scores and format != "jsonl" and not output:
         raise typer.BadParameter("--all-scores needs --format jsonl or --output")
+    if together and (output or ray or workers or query_column):
+        raise typer.BadParameter(
+            "--together prints one summary, so it takes no --output, --workers, --ray or "
+            "--query-column"
+        )
     unwind_on_sigterm()
     if "OMP_NUM_THREADS" not in os.environ and usable_cores() < (os.cpu_count() or 1):
         limit_threads(usable_cores())
@@ -126,7 +138,7 @@ def summarize(
     stdin = Path(f"{STDIN}.{stdin_format}")
     wanted = Wanted.unlabelled(text_column, id_column, query=query_column)
     inputs = [Files(stdin if path == Path("-") else path, wanted) for path in paths]
-    chosen, run = choose_model(model, device, precision), _runner(workers, ray)
+    chosen, run = choose_model(model, device, precision), _runner(workers, ray, together)
     if output:
         from extsum.batch.to_file import write_summaries
 

@@ -1,6 +1,6 @@
 """Sentence vectors in a bounded store on disk, by content. Those unused for longest go first.
 
-Damage costs only time: a bad entry is a miss, and a bad file is replaced by an empty one.
+Damage costs only time: a file found to be bad is replaced by an empty one.
 """
 
 import hashlib
@@ -66,10 +66,11 @@ class Cache:
     def get(self, key: bytes) -> bytes | None:
         with self._mending():
             row = self._db.execute("SELECT value FROM blobs WHERE key = ?", (key,)).fetchone()
-            if row and isinstance(row[0], bytes):
-                value = row[0][_CHECKSUM_BYTES:]
-                if row[0][:_CHECKSUM_BYTES] == _checksum(key, value):
-                    return value
+            if row:
+                stored = row[0] if isinstance(row[0], bytes) else b""
+                if stored[:_CHECKSUM_BYTES] != _checksum(key, stored[_CHECKSUM_BYTES:]):
+                    raise sqlite3.DatabaseError("an entry's checksum is wrong")
+                return stored[_CHECKSUM_BYTES:]
         return None
 
     def update(self, new: dict[bytes, bytes], used: list[bytes]) -> None:

@@ -80,7 +80,7 @@ class _Summary:
 
     def best_set(self) -> list[int]:
         policy, ngrams = self.policy, self.passage.ngrams
-        if policy.sets is None or not len(ngrams.stems):
+        if policy.sets is None or not len(ngrams.stems) or not self.order:
             return []
         asked = None
         if not policy.varying:

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, create_model
 
-from extsum.batch.work import ModelChoice, summarize_each
+from extsum.batch.work import ModelChoice, summarize_as_one, summarize_each
 from extsum.common.errors import UserError
 from extsum.common.settings import Section, parse
 from extsum.documents.columns import Wanted
@@ -33,7 +33,8 @@ _OPTIONS: dict[str, Any] = {
     for name, field in Request.model_fields.items()
     if name != "tokenizer"
 }
-Options = create_model("Options", __base__=Section, all_scores=(bool, False), **_OPTIONS)
+_SWITCHES: dict[str, Any] = dict.fromkeys(("all_scores", "together"), (bool, False))
+Options = create_model("Options", __base__=Section, **_SWITCHES, **_OPTIONS)
 
 
 class TextOrder(Options):  # type: ignore[valid-type,misc]
@@ -84,7 +85,11 @@ class Order:
     request: Request
     many: bool  # whether the answer is a list, however many documents there are
     all_scores: bool
+    together: bool
     as_html: bool
+
+    def documents(self) -> list[Document]:
+        return self.source.documents() if isinstance(self.source, Upload) else self.source
 
 
 def _request(options: Any, tokenizer: str | None) -> Request:
@@ -104,7 +109,8 @@ def text_order(body: bytes, as_html: bool, tokenizer: str | None) -> Order:
     many = order.text is None
     texts: Any = order.texts if many else [order.text]
     documents = [Document(str(n), text, f"text {n}") for n, text in enumerate(texts, 1)]
-    return Order(documents, _request(order, tokenizer), many, order.all_scores, as_html)
+    request = _request(order, tokenizer)
+    return Order(documents, request, many, order.all_scores, order.together, as_html)
 
 
 def _form_value(name: str, text: str) -> Any:
@@ -124,11 +130,15 @@ def file_order(
         FileOrder, {k: _form_value(k, text) for k, text in fields.items() if text}, "form"
     )
     upload = Upload(name, content, Wanted.unlabelled(order.text_column, order.id_column))
-    return Order(upload, _request(order, tokenizer), False, order.all_scores, as_html)
+    return Order(
+        upload, _request(order, tokenizer), False, order.all_scores, order.together, as_html
+    )
 
 
 def _answer(order: Order, outcomes: list[Outcome]) -> bytes:
     many = order.many or len(outcomes) > 1 or bool(outcomes[0].document.cells)  # a table
+    if order.together and outcomes:  # one row, which a bad document would make incomplete
+        many, outcomes = False, outcomes[-1:]
     if not many and outcomes[0].error:
         raise UserError(outcomes[0].error)
     if order.as_html:
@@ -147,21 +157,30 @@ class Answering:
     def summarizer(self) -> Summarizer:
         return self.model.load()
 
-    def _together(self, orders: list[Order]) -> list[bytes | Exception]:
-        sources = (order.source for order in orders)
-        parts = [part.documents() if isinstance(part, Upload) else part for part in sources]
-        requests = [order.request for order, part in zip(orders, parts, strict=True) for _ in part]
-        documents = [document for part in parts for document in part]
-        outcomes = iter(summarize_each(self.summarizer, documents, requests))
-        return [
-            _answer(order, list(islice(outcomes, len(part))))
-            for order, part in zip(orders, parts, strict=True)
+    def _answers(self, orders: list[Order]) -> list[bytes | Exception]:
+        """The documents of all the orders share batches."""
+        parts = [order.documents() for order in orders]
+        apart = [
+            (d, o.request)
+            for o, part in zip(orders, parts, strict=True)
+            if not o.together
+            for d in part
         ]
+        documents, requests = [d for d, _ in apart], [request for _, request in apart]
+        outcomes = iter(summarize_each(self.summarizer, documents, requests))
+        answers: list[bytes | Exception] = []
+        for order, part in zip(orders, parts, strict=True):
+            if order.together:
+                own = summarize_as_one(self.summarizer, part, order.request)
+            else:
+                own = list(islice(outcomes, len(part)))
+            answers.append(_answer(order, own))
+        return answers
 
     def __call__(self, orders: list[Order]) -> list[bytes | Exception]:
         self.summarizer  # noqa: B018, as a model that does not load is no order's fault
         try:
-            return self._together(orders)
+            return self._answers(orders)
         except Exception as error:
             if len(orders) > 1:  # find the one at fault
                 return [answer for order in orders for answer in self([order])]

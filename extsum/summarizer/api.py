@@ -21,8 +21,7 @@ from extsum.sets.saved import load_policy
 from extsum.summarizer.engines import load_scorer
 from extsum.summarizer.request import Request
 from extsum.summarizer.summary import Judged, Summary
-from extsum.summarizer.together import Together
-from extsum.text.blocks import MAX_CHARACTERS, TOO_LONG
+from extsum.summarizer.together import Together, check_joint_size
 from extsum.text.language import detect, is_plainly_not
 from extsum.text.sentences import SplitText, Text, length, split
 
@@ -97,8 +96,7 @@ class Summarizer:
     ) -> Summary:
         if not texts:
             return Summary.of([])
-        if sum(map(length, texts)) > MAX_CHARACTERS:
-            raise UserError(f"documents summarized together count as one, and {TOO_LONG}")
+        check_joint_size(sum(map(length, texts)))
         model = self._able_to(request)
         splits, passages = self._read(texts, request)
         together = Together(passages)

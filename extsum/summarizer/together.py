@@ -5,11 +5,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from extsum.common.errors import UserError
 from extsum.scoring.passage import Passage, Scores
 from extsum.selection.select import Selection
+from extsum.text.blocks import MAX_CHARACTERS, TOO_LONG
 from extsum.text.ngrams import GAP
 
 _SUPPORT_WEIGHT = 2.0  # a sentence wholly repeated by a second document has four times the odds
+
+
+def check_joint_size(characters: int) -> None:
+    if characters > MAX_CHARACTERS:
+        raise UserError(f"documents summarized together count as one, and {TOO_LONG}")
 
 
 class Together:

@@ -14,7 +14,6 @@ from dvc.parsing.context import Context, ContextError
 from extsum.common.cores import usable_cores
 from extsum.common.disk import digest
 from extsum.common.errors import UserError, note, plain_errors
-from extsum.common.orphans import die_with_parent
 from extsum.common.settings import Section
 from extsum.common.yaml_files import read_yaml
 from extsum.project.ignoring import keep_out_of_git
@@ -118,8 +117,6 @@ class Stage:
 
 def run_stage(name: str, work: Callable[[Stage], None]) -> None:
     with plain_errors():
-        if "DVC_STAGE" in os.environ or "RANK" in os.environ:
-            die_with_parent()
         stage = Stage(name)
         work(stage)
         stage.check_unchanged()

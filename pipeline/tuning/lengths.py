@@ -62,7 +62,9 @@ def tune(
         curve: list[float] = []
         for length in lengths:
             curve.append(attempt(replace(base, length=length, block_trigrams=block)))
-            if len(curve) > 2 and curve[-3] > curve[-2] > curve[-1] < 0.97 * max(curve):
+            # The shortest budgets can mislead: the best sentence is kept if none fits them.
+            is_falling = len(curve) > 2 and curve[-3] > curve[-2] > curve[-1] < 0.97 * max(curve)
+            if is_falling and 2 * len(curve) > len(lengths):
                 break  # F1 rises with length to one peak, and this is well past it
     if sets:
         varying = unit == "sentences" and params.sentences == "auto"
