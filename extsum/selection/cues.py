@@ -11,10 +11,12 @@ from typing import Any, NamedTuple
 
 # A speaker's name, then a list marker or opening marks, before a sentence's first word.
 _LEAD_IN = re.compile(r"(?:[^\s:]{1,20}(?: [^\s:]{1,20}){0,2}: )?[\W_]*")
-_WORD = re.compile(r"[^\W\d_]+|,")
+_WORD = re.compile(r"[^\W\d_]+(?:'s)?|,")
 _QUESTION, _CLOSING = ("?", "？", "؟"), "\"'”»)」 "
 _AFTER_SPEECH = re.compile(r"[,?!] ?[\"'”»] ?$")
 _UNSPACED = ("zh", "ja")
+_PERSONS = ("masculine", "feminine")
+_KINDS = (*_PERSONS, "plural", "pronouns", "pointers")
 
 
 def _plain(sentence: str) -> str:
@@ -42,16 +44,17 @@ class Cues:
             return re.compile(f"{start}(?:{'|'.join(patterns) or '(?!)'}){end}")
 
         edge = r"(?![\w-])" * spaced
-        self._personal = frozenset(listed("personal"))
+        self._kinds = {re.sub(r"\W.*", "", word): kind for kind in _KINDS for word in listed(kind)}
         self._opener = any_of(listed("openers"), end=edge)
-        self._pronoun = any_of(listed("personal") + listed("pronouns"), " ", edge)
+        self._pronoun = any_of([word for kind in _KINDS for word in listed(kind)], " ", edge)
         self._standalone = any_of(table.get("standalone", []), end=edge)
         self._furniture = any_of(table.get("furniture", []), r"[^\w©]*")
         self._aside = any_of(table.get("asides", []), end=edge)
         self._credits, self._captions = table.get("credits", []), table.get("captions", [])
         self._people, self._fronting = frozenset(listed("people")), frozenset(listed("fronting"))
-        self._speakers, self._determiners = set(listed("speakers")), set(listed("determiners"))
-        self._empty = {*listed("empty"), *listed("openers"), *listed("pronouns"), ","}
+        self._speaker = any_of(listed("speakers"), r"\b", edge)
+        self._many = any_of(listed("many"), end="$")
+        self._empty = {*listed("empty"), *listed("openers"), *self._kinds, ","}
         self._empty |= self._fronting
 
     def read(self, sentence: str) -> Verdict:
@@ -72,33 +75,35 @@ class Cues:
         # A later pronoun of the same kind means what the first does.
         judged = set()
         for found in self._pronoun.finditer(f" {lowered}"):
-            personal = found[0][1:] in self._personal
-            if personal not in judged and not self._standalone.match(lowered, found.start()):
-                judged.add(personal)
-                if not self._names(sentence[: found.start()], personal, sentence != lowered):
+            kind = self._kinds.get(found[0][1:].partition("'")[0], "pointers")
+            if kind not in judged and not self._standalone.match(lowered, found.start()):
+                judged.add(kind)
+                # A speaker seldom names a thing and points at it in one breath.
+                if kind == "pointers" or (kind not in _PERSONS and self._speaker.search(lowered)):
+                    return True
+                if not self._names(sentence[: found.start()], kind, sentence != lowered):
                     return True
         return False
 
-    def _names(self, before: str, person: bool, cased: bool) -> bool:
+    def _names(self, before: str, kind: str, cased: bool) -> bool:
         """Whether the words before a pronoun could name what it means."""
-        if person and _AFTER_SPEECH.search(before):
+        is_person = kind in _PERSONS
+        if is_person and _AFTER_SPEECH.search(before):
             return False
         words = _WORD.findall(before)
         lowered = [word.lower() for word in words]
-        if person and not self._people.isdisjoint(lowered):
+        if is_person and not self._people.isdisjoint(lowered):
             return True
         if lowered and lowered[0] in self._fronting:
-            opening = lowered.index(",") if "," in lowered else len(lowered)
-            words = words[opening:]
-        naming = [word for word in words if word.lower() not in self._empty]
-        has_name = any(word[0].isupper() for word in naming)
-        if person and cased:
-            return has_name
-        # After "I" or "we" comes a verb, which names nothing.
-        is_spoken = not self._speakers.isdisjoint(lowered)
-        return has_name or bool(
-            naming and not (is_spoken and self._determiners.isdisjoint(lowered))
-        )
+            words = words[lowered.index(",") if "," in lowered else len(lowered) :]
+        naming = [w for w in words if w.lower().removesuffix("'s") not in self._empty]
+        # Any first word has a capital, so one that could be a plural or an adverb is no name.
+        names = [w for w in naming if w[0].isupper() and not (before.startswith(w) and w.endswith(("es", "ts", "ly")))]
+        if is_person:
+            return bool(names if cased else naming)
+        if kind == "plural":
+            return any(self._many.match(word.lower()) for word in naming) or len(names) > 1
+        return bool(naming)
 
 
 @cache

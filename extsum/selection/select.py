@@ -44,7 +44,10 @@ def pool_of(reading: Reading, order: list[int], least: int) -> list[int]:
     """The sentences that a set may be drawn from: the best, and those that they need."""
     lengths = reading.passage.ngrams.lengths
     members: dict[int, None] = {}
-    for index in order[: max(least, min(len(order) // _POOL_SHARE, _MAX_POOL))]:
+    size = max(least, min(len(order) // _POOL_SHARE, _MAX_POOL))
+    for rank, index in enumerate(order[: 2 * size]):
+        if rank >= size and len(members) >= size:
+            break
         unit = reading.with_context(index)
         if not any(
             reading.is_fragment(i) or reading.is_filler(i) or lengths[i] >= _MAX_POOLED_WORDS
