@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 # A speaker's name, then a list marker or opening marks, before a sentence's first word.
 _LEAD_IN = re.compile(r"(?:[^\s:]{1,20}(?: [^\s:]{1,20}){0,2}: )?[\W_]*")
-_WORD = re.compile(r"[^\W\d_]+(?:'s)?|,")
+_WORD = re.compile(r"[^\W\d_]+|,")
+_CAPITALISED = re.compile(r"[A-ZÀ-ÞĀ-Ž][^\W\d_]*")
 _QUESTION, _CLOSING = ("?", "？", "؟"), "\"'”»)」 "
 _AFTER_SPEECH = re.compile(r"[,?!] ?[\"'”»] ?$")
 _UNSPACED = ("zh", "ja")
@@ -90,20 +91,24 @@ class Cues:
         is_person = kind in _PERSONS
         if is_person and _AFTER_SPEECH.search(before):
             return False
-        words = _WORD.findall(before)
-        lowered = [word.lower() for word in words]
-        if is_person and not self._people.isdisjoint(lowered):
+        words = _WORD.findall(before.lower())
+        if is_person and not self._people.isdisjoint(words):
             return True
-        if lowered and lowered[0] in self._fronting:
-            words = words[lowered.index(",") if "," in lowered else len(lowered) :]
-        naming = [w for w in words if w.lower().removesuffix("'s") not in self._empty]
+        skipped = 0
+        if words and words[0] in self._fronting:
+            skipped = words.index(",") if "," in words else len(words)
+        naming = [word for word in words[skipped:] if word not in self._empty]
+        if kind == "pronouns" or (is_person and not cased):
+            return bool(naming)
+        if kind == "plural" and any(map(self._many.match, naming)):
+            return True
         # Any first word has a capital, so one that could be a plural or an adverb is no name.
-        names = [w for w in naming if w[0].isupper() and not (before.startswith(w) and w.endswith(("es", "ts", "ly")))]
-        if is_person:
-            return bool(names if cased else naming)
-        if kind == "plural":
-            return any(self._many.match(word.lower()) for word in naming) or len(names) > 1
-        return bool(naming)
+        names = {
+            name.lower()
+            for name in _CAPITALISED.findall(before)
+            if not (before.startswith(name) and name.endswith(("es", "ts", "ly")))
+        }
+        return len(names.intersection(naming)) >= (1 if is_person else 2)
 
 
 @cache

@@ -15,13 +15,13 @@ class Reading:
     """Judges a document's sentences as they are asked about, since most never are."""
 
     def __init__(self, passage: Passage, candidates: list[int], rules: bool) -> None:
-        self.passage, self._candidates, self._rules = passage, set(candidates), rules
+        self.passage, self._candidates, self.rules = passage, set(candidates), rules
         self._verdicts: dict[int, Verdict] = {}
 
     def _verdict(self, index: int) -> Verdict:
         if index not in self._verdicts:
             sentence, language = self.passage.sentences[index], self.passage.language
-            self._verdicts[index] = cues_of(language).read(sentence) if self._rules else Verdict()
+            self._verdicts[index] = cues_of(language).read(sentence) if self.rules else Verdict()
         return self._verdicts[index]
 
     @cached_property
@@ -43,7 +43,7 @@ class Reading:
     def is_filler(self, index: int) -> bool:
         """A fragment, a caption or a question: taken only where there is room to spare."""
         asks = is_question(self.passage.sentences[index]) and not self._is_conversation
-        return self._rules and (asks or self.is_fragment(index) or self._verdict(index).aside)
+        return self.rules and (asks or self._fragments[index] or self._verdict(index).aside)
 
     def leans(self, index: int) -> bool:
         """Whether it needs the sentence before. The first of a section has none to need."""

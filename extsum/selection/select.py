@@ -45,10 +45,11 @@ def pool_of(reading: Reading, order: list[int], least: int) -> list[int]:
     lengths = reading.passage.ngrams.lengths
     members: dict[int, None] = {}
     size = max(least, min(len(order) // _POOL_SHARE, _MAX_POOL))
-    for rank, index in enumerate(order[: 2 * size]):
-        if rank >= size and len(members) >= size:
+    for rank, index in enumerate(order[: 3 * size]):
+        # Where the rules bar most of the best, as in speech, the pool reaches further down.
+        if rank >= size and (not reading.rules or 3 * len(members) >= 2 * size):
             break
-        unit = reading.with_context(index)
+        unit = [] if reading.is_fragment(index) else reading.with_context(index)
         if not any(
             reading.is_fragment(i) or reading.is_filler(i) or lengths[i] >= _MAX_POOLED_WORDS
             for i in unit

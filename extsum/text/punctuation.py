@@ -121,7 +121,7 @@ def _ends(text: str, start: int, found: re.Match[str], words: Lexicon) -> bool:
     word = text[max(start, at - 12) : at + 1].rsplit(None, 1)[-1][:-1].lstrip(_OPENERS)
     spaced = text[following - 1].isspace()
     plain = len(word) > 2 and word.isalpha() and word not in words.classes and at > start + 4
-    if plain and mark == "." and spaced and first.isupper() and word.islower():
+    if plain and mark == "." and spaced and first.isupper() and (word.islower() or len(word) > 6):
         return True  # nearly every case
 
     closer = found["after"]

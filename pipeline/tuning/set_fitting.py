@@ -34,6 +34,7 @@ _FEWEST_DOCUMENTS = 12  # with fewer, a win on validation may well be luck
 _MOST_TOKENS, _MOST_WORDS, _MOST_ROWS = 10_000_000, 1 << 16, 1_000_000  # bound time and memory
 _ENOUGH_TOKENS = 300_000  # about 400 news articles; more brought nothing
 _POOL_FACTOR = 4
+_LEAST_MIX_POOL = 10  # it grows with the length of the summary
 
 Rows = tuple[np.ndarray, ...]  # (U, F + 1) features, targets, network left out
 _size = attrgetter("size")
@@ -127,12 +128,13 @@ def fit_sets(
     predicted = validation[0][1].ngram_logits is not None
     general = [example for example, _ in validation if example.query is None]
     features = PREDICTED_FEATURES if predicted else COUNTED_FEATURES
+    law = _length_law(general)
     design = SetDesign(
         features=features,
         vocabulary=None if predicted else count_words_of(counted, _MOST_WORDS),
-        least_pool=_POOL_FACTOR * summary_size,
+        least_pool=_LEAST_MIX_POOL if law else _POOL_FACTOR * summary_size,
         mean_reference=float(np.mean(list(map(_reference_words, counted[:2000])))),
-        length_law=_length_law(general),
+        length_law=law,
         for_queries=not general,
     )
     every = chain(_rows(validation, design, seen=False), _rows(added, design, seen=True))

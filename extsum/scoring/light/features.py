@@ -105,8 +105,9 @@ def light_inputs(
     sentences[6] = rarity.sum() / count
     sentences[7:] = _standardised(sums)
 
-    # Some corpora put a space before each mark.
-    after = ngrams.ends + (ngrams.codes.take(ngrams.ends) == ord(" "))
+    # Some corpora put a space before each mark, and some transcripts a # around a speaker's name.
+    following = ngrams.codes.take(ngrams.ends)
+    after = ngrams.ends + ((following == ord(" ")) | (following == ord("#")))
     punctuation = _KINDS.take(ngrams.codes.take(after), mode="clip")
     inputs = LightInputs(rows, punctuation, words.T, sentences.T, lengths, np.array([size]))
     if query is not None:

@@ -142,7 +142,11 @@ def _among(terms: np.ndarray, keys: np.ndarray) -> np.ndarray:
 def touches(passage: Passage, vocabulary: Vocabulary) -> bool:
     """Whether a document has enough of the telling words of its question to be about it."""
     ngrams, query = passage.ngrams, Ngrams([passage.query or ""])
-    found = _among(query.prefixes(_SHORT_STEM), ngrams.prefixes(_SHORT_STEM))
+    # The longer a word, the more of it must match: "ruled" is "rules", but "mercury" no "merchant".
+    short, long = (query.prefixes(_SHORT_STEM + more) for more in (0, 1))
+    found = _among(np.append(short, long), ngrams.prefixes(_SHORT_STEM + 1)).reshape(2, -1).any(0)
+    if (lacking := ~found & (query.ends - query.starts <= _SHORT_STEM + 2)).any():
+        found |= lacking & _among(short, ngrams.prefixes(_SHORT_STEM))
     weights = np.maximum(vocabulary.rarity.take(vocabulary.rows(query.stems)) - _PLAIN, 0)
     # One character of an unspaced script is in any text, so there it has to be in a pair.
     if query.is_unspaced.any():
