@@ -32,4 +32,5 @@ lint: setup
 	.venv/bin/mypy
 
 bench: setup
+	$(INSTALL) '.[bench]'
 	.venv/bin/python -m benchmarks.run $(if $(CORPUS),--corpus '$(CORPUS)') $(ARGS)

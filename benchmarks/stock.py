@@ -9,10 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 import torch.nn.functional as F
-from extsum.scoring.source import quiet_transformers
 from torch.nn.utils.rnn import pad_sequence
 
 from extsum.networks.batches import head_inputs
+from extsum.scoring.hub import quiet_transformers
+from extsum.scoring.passage import Passage, Scores
 from extsum.scoring.windows import Windowed, lay_out
 from extsum.selection.select import select
 from extsum.text.sentences import split
@@ -88,8 +89,8 @@ class Stock:
         optimizer = torch.optim.Adam(weights, 1e-5, fused=self.way.fused or None)
 
         def step(examples):
-            documents = [lay_out(tokens, self.params, self.tokenizer) for tokens, _ in examples]
-            labels = [own[d.read] for (_, own), d in zip(examples, documents, strict=True)]
+            documents = [lay_out(e.passage.tokens, self.params, self.tokenizer) for e in examples]
+            labels = [e.labels[d.read] for e, d in zip(examples, documents, strict=True)]
             target = torch.from_numpy(np.concatenate(labels)).to(self.device)
             F.binary_cross_entropy_with_logits(self.logits(documents), target).backward()
             optimizer.step()
@@ -108,7 +109,8 @@ class Stock:
             documents = [lay_out(tokens, self.params, self.tokenizer) for tokens in encoded]
             parts = self.logits(documents).cpu().split([len(d.read) for d in documents])
             for own, document, logits in zip(sentences, documents, parts, strict=True):
-                select([own[i] for i in document.read], logits.numpy(), policy)
+                passage = Passage.of([own[i] for i in document.read], "en")
+                select(passage, Scores(logits.numpy()), policy)
             return torch.cat(parts).sigmoid().tolist()
 
         return summarize

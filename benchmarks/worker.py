@@ -4,29 +4,34 @@ import json
 import resource
 import sys
 import time
-from pathlib import Path
 from statistics import median
+from types import SimpleNamespace
 
 import numpy as np
 import torch
-from extsum.networks.scorer import Scorer
-from extsum.scoring.source import Setup, fetch_tokenizer, quiet_transformers
 
 from benchmarks.stock import WAYS, Stock
+from extsum.networks.engine import TorchEngine
 from extsum.networks.hardware import choose, keep_freed_memory
 from extsum.networks.heads import Head
-from extsum.networks.network import Model
+from extsum.networks.network import EncoderModel
+from extsum.scoring.encoded import EncoderScorer
+from extsum.scoring.hub import quiet_transformers
+from extsum.scoring.params import ModelParams
+from extsum.scoring.passage import Passage
+from extsum.scoring.saved import Setup
 from extsum.scoring.windows import lay_out
-from extsum.selection.select import Policy
+from extsum.selection.policy import Policy
 from extsum.summarizer.api import Summarizer
 from extsum.text.sentences import split
-from pipeline.stage.params import load_params
 from pipeline.stage.processes import ProcessGroup
+from pipeline.stage.source import fetch_tokenizer
+from pipeline.training.lessons import EncoderTeacher
 from pipeline.training.optimizer import Optimizer
+from pipeline.training.params import TrainParams
 from pipeline.training.pretrained import pretrained_encoder
 from pipeline.training.stepper import Stepper
 
-DEFAULTS = load_params(Path(__file__).parent.parent / "params.yaml")
 POLICY = Policy("sentences", 3, block_trigrams=True)
 
 
@@ -40,7 +45,6 @@ def seconds(work, device):
 
 def matmul_rate(hardware):
     """FLOP/s of the quickest of several large products."""
-    keep_freed_memory()
     rates = []
     for size in (4096, 8192) if hardware.device.type == "cuda" else (512, 1024, 2048):
         a, b = torch.randn(2, size, size).to(hardware.device, hardware.dtype)
@@ -65,17 +69,18 @@ def flops(document, config, trimmed):
 
 def ours(job, params, tokenizer, head, hardware):
     setup = Setup(corpus="", language="en", summary_size=3, encoder_commit=None)
-    model = Model(pretrained_encoder(params, None), params, tokenizer, setup)
+    model = EncoderModel(pretrained_encoder(params, None), params, tokenizer, setup)
     model.head = head
     model.to(hardware.device)
     if job["work"] == "train":
-        optimizer = Optimizer(model, DEFAULTS["train"], hardware)
+        optimizer = Optimizer(model, TrainParams(), hardware)
         optimizer.set_rate(0.1, 1)
-        stepper = Stepper(
-            model, optimizer, hardware, ProcessGroup(DEFAULTS["runtime"]), recompute=False
-        )
-        return lambda examples: stepper.step(stepper.prepare(examples))
-    summarizer = Summarizer(Scorer(model, hardware), POLICY)
+        teacher = EncoderTeacher(model, hardware, None, recompute=False)
+        stepper = Stepper(model, teacher, optimizer, hardware, ProcessGroup.alone())
+        return lambda examples: stepper.step(stepper.prepare(examples, [0]))
+    summarizer = Summarizer(
+        EncoderScorer(model.layout, TorchEngine(model, hardware)), POLICY, setup
+    )
 
     def summarize(texts):
         summaries = summarizer.summarize_many(texts)
@@ -84,13 +89,22 @@ def ours(job, params, tokenizer, head, hardware):
     return summarize
 
 
+def example(tokens):
+    """A prepared document. Its text and the labels' values do not change the work."""
+    count = len(tokens.lengths)
+    passage = Passage([""] * count, np.ones(count, bool), "en", tokens=tokens)
+    labels = (np.arange(count) < 3).astype(np.float32)
+    return SimpleNamespace(
+        passage=passage, selectable=passage.selectable, labels=labels, size=len(tokens.ids)
+    )
+
+
 def measure(job):
-    hardware = choose(job["device"], job["precision"])
+    keep_freed_memory()  # as our own programs do, so every side gets it
+    hardware = choose(job["device"], "auto")
     if job["work"] == "matmul":
         return {"rate": matmul_rate(hardware), "precision": hardware.precision}
-    if job["allocator"]:
-        keep_freed_memory()
-    params = DEFAULTS["model"].model_copy(update=job["model"])
+    params = ModelParams(**job["model"])
     tokenizer, _ = fetch_tokenizer(params.encoder, None)
     config = quiet_transformers().AutoConfig.from_pretrained(params.encoder)
     torch.manual_seed(0)
@@ -100,8 +114,7 @@ def measure(job):
     documents = [lay_out(tokens, params, tokenizer) for tokens in encoded]
     order, items = list(range(len(texts))), texts
     if job["work"] == "train":
-        # The labels' values do not change the work.
-        items = [(t, (np.arange(len(t.lengths)) < 3).astype(np.float32)) for t in encoded]
+        items = list(map(example, encoded))
     if way:
         stock = Stock(way, params, tokenizer, head, hardware, job["batch"])
         work = stock.trainer() if job["work"] == "train" else stock.summarizer(POLICY)
@@ -114,7 +127,8 @@ def measure(job):
     speeds, rates = [], []
     trimmed = not way and params.pooling == "cls"
     for round in np.array_split(order, job["rounds"] + 1):
-        took, result = seconds(lambda round=round: work([items[i] for i in round]), hardware.device)
+        steps = [[items[i] for i in step] for step in np.array_split(round, job["steps"])]
+        took, (*_, result) = seconds(lambda steps=steps: list(map(work, steps)), hardware.device)
         speeds.append(sum(len(documents[i].ids) for i in round) / took)
         forward = sum(flops(documents[i], config, trimmed) for i in round)
         rates.append(forward * (3 if job["work"] == "train" else 1) / took)
