@@ -57,10 +57,11 @@ def test_every_recipe_passes_the_check(path):
     assert with_overrides(TEXT, read_recipe(path).set, path.name) != TEXT
 
 
-@pytest.mark.parametrize(("format", "sets"), [(1, False), (2, "auto")])
+@pytest.mark.parametrize(("format", "sets"), [(1, False), (2, "auto"), (3, "auto")])
 def test_stored_params_still_open_and_mean_what_they_meant(format, sets):
     params = load_params(REPO / f"tests/stored/format-{format}/params.yaml")
     assert (params["train"].batch_tokens, params["select"].sets) == (4096, sets)
+    assert params["model"].shortlist == ("auto" if format == 3 else None)
 
 
 def test_a_section_is_the_users_own_unless_it_looks_like_one_of_ours(tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from test_sets import Knows
 
 import extsum
 from extsum.scoring.passage import Passage, Scores
@@ -25,6 +26,10 @@ from extsum.text.words import count_words
         ("en", "I think they were wrong.", True),
         ("en", "Chair: these figures are old.", True),
         ("en", "the 22-year-old signed on friday.", True),
+        ("en", "Farmers were quick to take up this method.", True),
+        ("en", "Ortiz lost his licence because of them.", True),
+        ("en", "The old pump broke, so we sold it.", True),
+        ("en", "Growers say that they lost a third of the crop.", False),
         ("en", "Ortiz said that he would resign.", False),
         ("en", "The driver lost his licence.", False),
         ("en", "The firm has closed its last mill.", False),
@@ -74,12 +79,24 @@ def test_a_sentence_comes_with_the_one_it_needs_or_stays_out():
         "Residents wade along Mill Lane (pictured) as rain keeps falling.",
         "So what comes next for the people of the valley?",
         "What a night.",
+        "The council has asked every household to do these things:",
+        "and carry sandbags to the doors along Mill Lane.",
         "On Sunday night two hundred Weirfield homes were flooded by the river.",
     ],
 )
 def test_no_teaser_byline_caption_filler_or_repeat(extra):
     more = ["Insurers have sent twelve assessors to the town.", "Farms upstream lost winter wheat."]
     assert pick([*STORY, *more, extra], [5, 0, 0, 1, 0, 0, 0, 4]) == [0, 3]
+
+
+def test_a_set_prefers_the_sentence_with_the_far_higher_score():
+    # Both have nine words of the reference, and the second is the shorter.
+    first, second = STORY[0], "Engineers expect the water to fall by the weekend."
+    passage, scores = Passage.of([first, second], "en"), Scores(np.array([0.0, -6.0]))
+    sets = Knows.of([second, " ".join(first.split()[:9])])
+    for rules, expected in {False: [1], True: [0]}.items():
+        policy = Policy("sentences", 1, True, sets, reader_rules=rules)
+        assert select(passage, scores, policy).chosen == expected
 
 
 def test_room_that_was_asked_for_is_used():

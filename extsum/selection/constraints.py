@@ -14,6 +14,7 @@ class Constraints:
 
     members: np.ndarray  # (N,) their places in the document
     sizes: np.ndarray  # (N,) what each takes of the budget
+    weights: np.ndarray  # (N,) what each one's expected matches are multiplied by
     budget: float
     conflicts: np.ndarray  # (N, N) pairs that may not both be taken, and the diagonal
     needs: np.ndarray  # (N,) the member that must be taken first, or -1

@@ -1,5 +1,6 @@
 """The reader's rules: which sentences say nothing, and which make no sense alone."""
 
+import re
 from collections.abc import Container
 from functools import cached_property
 
@@ -8,6 +9,9 @@ from extsum.selection.cues import Verdict, cues_of, is_question
 
 _FRAGMENT_WORDS = 5
 _QUESTION_SHARE = 0.15  # of its sentences; with this many, questions carry a document's meaning
+# Half a sentence: what leads into a list, one of its clauses, or the rest of a broken line.
+_OPEN_END = re.compile(r"(?:[:：;；]|; (?:and|or))$")
+_OPEN_START = re.compile(r"(?:\(?\w{1,3}[.)] )?[a-z]+\b(?![\w.:-])|\[[^\]]*\]\W*$")
 _MOST_CONTEXT = 2  # earlier sentences that one may bring along
 
 
@@ -40,10 +44,25 @@ class Reading:
         sentences = self.passage.sentences
         return sum(map(is_question, sentences)) >= _QUESTION_SHARE * len(sentences)
 
+    @cached_property
+    def _is_cased(self) -> bool:
+        firsts = "".join([sentence[:1] for sentence in self.passage.sentences])
+        return 3 * sum(map(str.islower, firsts)) < len(firsts)
+
+    def _is_unfinished(self, sentence: str) -> bool:
+        return bool(
+            _OPEN_END.search(sentence[-6:]) or (self._is_cased and _OPEN_START.match(sentence))
+        )
+
     def is_filler(self, index: int) -> bool:
         """A fragment, a caption or a question: taken only where there is room to spare."""
-        asks = is_question(self.passage.sentences[index]) and not self._is_conversation
-        return self.rules and (asks or self._fragments[index] or self._verdict(index).aside)
+        sentence = self.passage.sentences[index]
+        return self.rules and (
+            self._fragments[index]
+            or (is_question(sentence) and not self._is_conversation)
+            or self._is_unfinished(sentence)
+            or self._verdict(index).aside
+        )
 
     def leans(self, index: int) -> bool:
         """Whether it needs the sentence before. The first of a section has none to need."""

@@ -18,6 +18,7 @@ from extsum.text.words import count_words
 _POOL_SHARE, _MAX_POOL = 8, 256
 _MAX_POOLED_WORDS = 400  # bounds memory where a list of sentences holds a whole text as one
 _WORDS_A_TOKEN = 0.75
+_SCORE_POWER = 0.1  # a sentence with a tenth of the score needs a quarter more matches
 # Past this share of a budget, what little room is left would only take in a weak short sentence.
 _FULL_ENOUGH = 0.85
 
@@ -101,11 +102,19 @@ class _Summary:
         constraints = Constraints(
             members=members,
             sizes=np.array(list(map(self.size, pool))),
+            weights=self._weights(members),
             budget=math.inf if policy.varying else self.budget,
             conflicts=conflicts,
             needs=np.array([numbers.get(i - 1, -1) if self.reading.leans(i) else -1 for i in pool]),
         )
         return policy.sets.choose(self.passage, self.scores, constraints, reference_words)
+
+    def _weights(self, members: np.ndarray) -> np.ndarray:
+        """ROUGE pays for likely words in any sentence. A reader wants the sentences that matter."""
+        if not self.policy.reader_rules:
+            return np.ones(len(members))
+        logs = -np.logaddexp(0, -self.scores.logits.take(members))
+        return np.exp(_SCORE_POWER * (logs - logs[:3].mean()))
 
     def is_repeat(self, index: int, strict: bool) -> bool:
         if not self.taken:

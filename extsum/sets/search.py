@@ -35,6 +35,7 @@ def best_set(pool: Pool, probabilities: np.ndarray, rules: Constraints, width: i
     best, highest = 0, 0.0
     while True:
         gains = np.add.reduceat(probabilities.take(next_use, mode="clip"), pool.firsts, axis=1)
+        gains *= rules.weights
         matches, words, spent = matches + gains, words + pool.lengths, spent + rules.sizes  # (B, N)
         allowed = ~barred & (spent <= rules.budget)
         if best:
