@@ -10,6 +10,7 @@ from extsum.metrics.rouge import F1, to_line
 from extsum.metrics.tables import aligned, read_tsv, write_tsv
 from extsum.networks.saved import load_model
 from extsum.output.page import Chart, Shown, render
+from extsum.scoring.graph import has_graphs
 from extsum.scoring.saved import SavedModel
 from extsum.sets.saved import load_policy
 from extsum.summarizer.engines import load_scorer
@@ -78,8 +79,10 @@ def test(stage: Stage, group: ProcessGroup) -> None:
     params = stage.params(TestParams)
     saved, examples = SavedModel(BEST), read_split(PREPARED, "test")
     policy = stage.params(SelectParams).policy(load_policy(saved))
-    if params.precision == "int8":
-        scorer = load_scorer(saved, "cpu", "int8", group.threads, group.cache())
+    # On a CPU users run a model's graphs, so those are what is tested.
+    on_cpu = group.hardware("auto").device.type == "cpu"
+    if params.precision == "int8" or (params.precision == "auto" and on_cpu and has_graphs(saved)):
+        scorer = load_scorer(saved, "cpu", params.precision, group.threads, group.cache())
     else:
         scorer = scorer_of(load_model(saved), group.hardware(params.precision), group.cache())
     judge = Judge(policy, params.limited_recall, any(example.query for example in examples))

@@ -67,7 +67,7 @@ def validate(stage: Stage, group: ProcessGroup) -> None:
     if select.sets:
         seen = list(zip(added, added_scores, strict=True))
         unseen = list(zip(examples, best_scores, strict=True))
-        sets = fit_sets(training, seen, unseen, model.setup.summary_size)
+        sets = fit_sets(training, seen, unseen, model.setup.summary_size, quick=saved.is_light)
     policy = tune(select, examples, best_scores, sets)
     final = measure(examples, best_scores, held_out(policy), KINDS)
     with replacing(BEST, folder=True) as folder:

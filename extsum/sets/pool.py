@@ -169,13 +169,13 @@ _OF_USE: dict[str, Feature] = {
     "mean_logit": lambda p: (p.total(p.ngram_logits) / p.ngrams.groups.sizes).take(p.kinds),
 }
 
-# For a model that scores only sentences: the set scorer judges the n-grams itself.
+# With these the set scorer judges the n-grams itself.
 COUNTED_FEATURES = (
     *(f"{side}.{name}" for side in _SIDES for name in _OF_NGRAM),
     *("is_pair", "is_first_use", "earlier_uses", "place_in_sentence", "sentence_length"),
     *("sentence_logit", "sentence_position", "document_length", "document_logit"),
 )
-# For one that scores n-grams too, which leaves it to judge repeats and length.
+# These need a light model's logits for n-grams, and leave it to judge repeats and length.
 PREDICTED_FEATURES = (
     *("logit", "mean_logit", "document_uses", "is_pair", "is_first_use", "earlier_uses"),
     *("sentence_logit", "reference_length"),

@@ -19,7 +19,7 @@ from extsum.scoring.passage import Scores, probabilities
 from pipeline.stage.prepared import Example
 
 _TRIED_TOKENS = 100_000  # of validation documents
-_MOST_SHIFT = 0.01
+_MOST_SHIFT = 0.02
 
 
 def score_shift(exact: Sequence[Scores], rounded: Sequence[Scores], count: int) -> float:

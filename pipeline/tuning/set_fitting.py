@@ -28,7 +28,7 @@ from pipeline.stage.prepared import Example
 from pipeline.stage.word_counts import count_words_of, distinct, without
 
 _NETWORKS = 4
-_WIDTHS = {COUNTED_FEATURES: 32, PREDICTED_FEATURES: 12}
+_WIDTH, _QUICK_WIDTH = 32, 12
 _STEPS, _BATCH, _RATE, _DECAY = 1500, 512, 0.01, 0.05
 _FEWEST_DOCUMENTS = 12  # with fewer, a win on validation may well be luck
 _MOST_TOKENS, _MOST_WORDS, _MOST_ROWS = 10_000_000, 1 << 16, 1_000_000  # bound time and memory
@@ -118,20 +118,23 @@ def _length_law(examples: Sequence[Example]) -> tuple[float, float] | None:
 
 
 def fit_sets(
-    training: Sequence[Example], added: Scored, validation: Scored, summary_size: int
+    training: Sequence[Example], added: Scored, validation: Scored, summary_size: int, quick: bool
 ) -> SetScorer | None:
-    """`added` are the documents that `top_up` gives, with their scores."""
+    """`added` are the documents that `top_up` gives, with their scores.
+
+    A `quick` scorer does without counts of its own, which would double a light model's time.
+    """
     if len(validation) < _FEWEST_DOCUMENTS:
         note(f"select.sets needs {_FEWEST_DOCUMENTS} validation documents, so it is left off.")
         return None
     counted = next(by_budget(distinct(training), _size, _MOST_TOKENS))
     predicted = validation[0][1].ngram_logits is not None
     general = [example for example, _ in validation if example.query is None]
-    features = PREDICTED_FEATURES if predicted else COUNTED_FEATURES
+    features = COUNTED_FEATURES * (not quick) + PREDICTED_FEATURES * predicted
     law = _length_law(general)
     design = SetDesign(
-        features=features,
-        vocabulary=None if predicted else count_words_of(counted, _MOST_WORDS),
+        features=tuple(dict.fromkeys(features)),
+        vocabulary=None if quick else count_words_of(counted, _MOST_WORDS),
         least_pool=_LEAST_MIX_POOL if law else _POOL_FACTOR * summary_size,
         mean_reference=float(np.mean(list(map(_reference_words, counted[:2000])))),
         length_law=law,
@@ -143,5 +146,6 @@ def fit_sets(
         return None  # no document has a word
     rows = tuple(map(np.concatenate, zip(*taken, strict=True)))
     bounds = np.stack([rows[0].min(0), rows[0].max(0)])[:, :-1].copy()
-    layers: dict[str, Any] = dict(zip(LAYERS, _train(rows, _WIDTHS[features]), strict=True))
+    fitted = _train(rows, _QUICK_WIDTH if quick else _WIDTH)
+    layers: dict[str, Any] = dict(zip(LAYERS, fitted, strict=True))
     return SetScorer(**vars(design), bounds=bounds, **layers)
