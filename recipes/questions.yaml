@@ -3,7 +3,7 @@ set:
   - data.columns.query=query
   - model.encoder=cross-encoder/ms-marco-MiniLM-L6-v2
   - model.revision=null
-  - model.shortlist=auto
+  - model.shortlist=8
   # A cross-encoder reads the question and one sentence, and leaves its verdict in [CLS].
   - model.markers=true
   - model.pooling=cls

@@ -18,6 +18,7 @@ from extsum.text.words import count_words
 _POOL_SHARE, _MAX_POOL = 8, 256
 _MAX_POOLED_WORDS = 400  # bounds memory where a list of sentences holds a whole text as one
 _WORDS_A_TOKEN = 0.75
+_LENGTH_POWER = 0.5
 _SCORE_POWER = 0.1  # a sentence with a tenth of the score needs a quarter more matches
 # Past this share of a budget, what little room is left would only take in a weak short sentence.
 _FULL_ENOUGH = 0.85
@@ -134,8 +135,13 @@ class _Summary:
 
         Unless `strict`, filler may come in, and a sentence that merely shares a trigram.
         """
-        worths = probabilities(self.scores.logits).tolist()
+        worths = probabilities(self.scores.logits)
+        is_asked, by_size = self.passage.query is not None, self.policy.unit in ("words", "tokens")
+        if is_asked and by_size:  # two short sentences are likelier to hold an answer than one long
+            worths = worths / (self.passage.ngrams.lengths + 5.0) ** _LENGTH_POWER
+        worths = worths.tolist()
         queue = [(-worths[index], rank, index) for rank, index in enumerate(self.order)]
+        heapq.heapify(queue)
         while queue and self.used < self.budget:
             priority, rank, index = heapq.heappop(queue)
             unit = [] if index in self.taken else self.reading.with_context(index, self.taken)
@@ -143,7 +149,7 @@ class _Summary:
                 continue
             # A sentence that brings others along is worth what they are worth on average.
             worth = sum(worths[i] for i in unit) / len(unit)
-            if self.passage.query is not None:  # but an answer that lacks context beats none
+            if is_asked:  # but an answer that lacks context beats none
                 worth, unit = worths[index], unit if self.fits(unit) else [index]
             if worth < -priority:
                 heapq.heappush(queue, (-worth, rank, index))
@@ -152,7 +158,7 @@ class _Summary:
             elif self.fits(unit):
                 for i in unit:
                     self.take(i)
-            elif self.policy.unit in ("words", "tokens") and self.used > _FULL_ENOUGH * self.budget:
+            elif by_size and self.used > _FULL_ENOUGH * self.budget:
                 return False
         return self.used < self.budget
 

@@ -1,7 +1,7 @@
 """What each kind of model is given in a step, and how its loss is found."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -17,13 +17,13 @@ from extsum.networks.network import EncoderModel
 from extsum.networks.trainable import Trainable
 from extsum.scoring.cache import Cache
 from extsum.scoring.light.features import LightInputs, light_inputs
-from extsum.scoring.passage import Passage
 from extsum.scoring.windows import Windowed
 from extsum.text.ngrams import GAP, Ngrams
 from pipeline.stage.prepared import Example
+from pipeline.training.augmenting import EXCERPT_SENTENCES, excerpt, has_excerpt, unspaced
 
-_EXCERPT_SENTENCES = (20, 80)
-_FOREIGN_SHARE = 0.15  # of a mix's documents are read as if no word were known
+# Of a mix's documents, these shares are read as if no word were known, and as if also unspaced.
+_FOREIGN_SHARE, _UNSPACED_SHARE = 0.25, 0.12
 
 
 @dataclass(frozen=True)
@@ -79,23 +79,6 @@ class EncoderTeacher:
         return Lesson(labels, sum(len(document.ids) for document in documents), run)
 
 
-def _has_excerpt(example: Example) -> bool:
-    is_long = len(example.selectable) > _EXCERPT_SENTENCES[1]
-    return is_long and example.answer is not None and np.count_nonzero(example.labels) == 1
-
-
-def _excerpt(example: Example, random: np.random.Generator) -> tuple[Passage, np.ndarray]:
-    """A new stretch around a short answer each time, so that its place is not learned by heart."""
-    passage, labels = example.passage, example.labels
-    if not _has_excerpt(example):
-        return passage, labels
-    size = int(random.integers(*_EXCERPT_SENTENCES))
-    start = max(0, int(labels.argmax() - random.integers(size)))
-    kept = slice(start, start + size)
-    sentences, selectable = passage.sentences[kept], passage.selectable[kept]
-    return Passage(sentences, selectable, passage.language, passage.query), labels[kept]
-
-
 class LightTeacher:
     """Beside the sentences' labels, it teaches which n-grams the reference has."""
 
@@ -106,7 +89,7 @@ class LightTeacher:
 
     def cost(self, example: Example) -> int:
         sentences = len(example.selectable)
-        kept = np.mean(_EXCERPT_SENTENCES) if _has_excerpt(example) else sentences
+        kept = np.mean(EXCERPT_SENTENCES) if has_excerpt(example) else sentences
         return int(example.size * kept / sentences)
 
     def lessons(self, examples: Sequence[Example], random: np.random.Generator) -> list[Lesson]:
@@ -117,10 +100,14 @@ class LightTeacher:
     def _lesson(self, examples: list[Example], random: np.random.Generator) -> Lesson:
         parts, labels, columns = [], [], []
         for example in examples:
-            passage, own_labels = _excerpt(example, random)
-            ngrams, reference = passage.ngrams, Ngrams(example.references[0])
-            known = not example.part or random.random() > _FOREIGN_SHARE
-            parts.append(light_inputs(ngrams, self._model.vocabulary, example.query, known))
+            passage, own_labels = excerpt(example, random)
+            wanted, draw = example.references[0], random.random() if example.part else 1
+            if draw < _UNSPACED_SHARE:
+                query = passage.query and unspaced([passage.query])[0]
+                passage = replace(passage, sentences=unspaced(passage.sentences), query=query)
+                wanted = unspaced(wanted)
+            ngrams, reference, known = passage.ngrams, Ngrams(wanted), draw >= _FOREIGN_SHARE
+            parts.append(light_inputs(ngrams, self._model.vocabulary, passage.query, known))
             labels.append(own_labels[ngrams.lengths > 0])
             exposure = np.full(len(ngrams.keys), np.log(max(1, len(reference.stems))))
             in_reference = reference.count(ngrams.keys) > 0
