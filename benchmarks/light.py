@@ -1,7 +1,11 @@
-"""The ready model beside sumy, from raw text to summaries, on one thread."""
+"""The ready model beside sumy, from raw text to summaries.
+
+`make bench` runs this with OMP_NUM_THREADS=1.
+"""
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -10,15 +14,14 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from extsum.common.cores import limit_threads
+from rank_bm25 import BM25Okapi
 
-limit_threads(1)  # before numpy loads
-
-from benchmarks import sumy_side  # noqa: E402
-from benchmarks.texts import DEFAULT_CORPUS, raw_texts  # noqa: E402
-from extsum import Summarizer  # noqa: E402
-from extsum.common.errors import plain_errors  # noqa: E402
-from extsum.metrics.tables import aligned  # noqa: E402
+from benchmarks import sumy_side
+from benchmarks.texts import DEFAULT_CORPUS, raw_texts
+from extsum import Summarizer
+from extsum.common.errors import plain_errors
+from extsum.metrics.tables import aligned
+from extsum.text.sentences import split
 
 
 def seconds(work, rounds):
@@ -33,7 +36,7 @@ def seconds(work, rounds):
 def row(name, ours, theirs, rounds):
     times = {method: seconds(work, rounds) for method, work in theirs.items()}
     own, fastest = seconds(ours, rounds), min(times, key=times.get)
-    return [name, 1000 * own, 1000 * times[fastest], fastest, f"{times[fastest] / own:.1f}x"]
+    return [name, 1000 * own, 1000 * times[fastest], fastest, f"{times[fastest] / own:.2f}x"]
 
 
 def rows(folder, name, texts, methods, rounds):
@@ -54,18 +57,32 @@ def rows(folder, name, texts, methods, rounds):
     yield row(f"{name}: command", ours, theirs, min(rounds, 5))
 
 
+def passages_row(texts):
+    """BM25 is given the sentences, and only scores them. We also split and select."""
+    model, query = Summarizer.load(), " ".join(texts[7].split()[40:48])
+    passages = [" ".join(text.split()[:200]) for text in texts[:20]]
+    sentences = [sentence for text in passages for sentence in split(text, "en").sentences]
+    words = re.compile(r"\w+").findall
+
+    def bm25():
+        BM25Okapi([words(text.lower()) for text in sentences]).get_scores(words(query.lower()))
+
+    ours = partial(model.summarize_together, passages, query=query, words=200)
+    return row("A question, 20 passages", ours, {"rank-bm25": bm25}, 201)
+
+
 def main(folder):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpus", default=DEFAULT_CORPUS, help="as data.corpus")
     texts = raw_texts(parser.parse_args().corpus, 1000)
     short = sorted(texts, key=len)[len(texts) // 10]
     long = " ".join(" ".join(texts).split()[:100_000])
-    table = [["", "our ms", "sumy's ms", "its fastest", "speed"]]
+    table = [["", "our ms", "their ms", "their fastest", "speed"]]
     table += rows(folder, f"One text of {len(short.split())} words", [short], sumy_side.METHODS, 51)
     table += rows(folder, "1,000 documents", texts, sumy_side.METHODS, 3)
     # Its other methods take quadratic time, and minutes here.
     table += rows(folder, "100,000 words", [long], ["luhn"], 3)
-    print(aligned(table))
+    print(aligned([*table, passages_row(texts)]))
 
 
 if __name__ == "__main__":

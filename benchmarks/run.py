@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -113,7 +114,8 @@ def main(folder):
         else:
             more = [f"--model={options.model}"] * (work == "engines")
             command = [sys.executable, "-m", f"benchmarks.{work}", f"--corpus={options.corpus}"]
-            subprocess.run([*command, *more], check=True)
+            threads = {"OMP_NUM_THREADS": "1"} if work == "light" else {}
+            subprocess.run([*command, *more], check=True, env=os.environ | threads)
 
 
 if __name__ == "__main__":

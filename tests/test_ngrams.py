@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from extsum.text.ngrams import GAP, Ngrams
-from extsum.text.words import words
+from extsum.text.words import count_words, words
 
 PIECES = st.sampled_from(
     ["ab ", "Ab", "longer", "longest ", "7", ". ", "\n", "é", "\u0301", "雨", "ำ", "İ", "Σ"]
@@ -47,3 +47,8 @@ def test_a_long_text_has_the_keys_of_a_short_one():
     assert (
         Ngrams(["x" * 40_000, "Rain fell"]).keys[2:].tolist() == Ngrams(["rain FELL"]).keys.tolist()
     )
+
+
+@given(st.text(st.characters(max_codepoint=127)))
+def test_ascii_words_are_counted_as_any_others_are(text):
+    assert count_words(text) + 1 == count_words(f"{text} é")

@@ -31,6 +31,7 @@ class Repeats:
     def __init__(self, passage: Passage) -> None:
         self._passage = passage
         self._runs: set[int] = set()
+        self._unlisted: list[int] = []  # not yet in `_runs`, which many summaries never need
         self._by_word: dict[int, list[dict[int, float]]] = defaultdict(list)
         self._weighed: dict[int, dict[int, float]] = {}
 
@@ -59,12 +60,14 @@ class Repeats:
         return self._weighed[index]
 
     def add(self, index: int) -> None:
-        self._runs.update(self._trigrams(index))
+        self._unlisted.append(index)
         words = self._words(index)
         for word in words or [0]:
             self._by_word[word].append(words)
 
     def shares_trigram(self, index: int) -> bool:
+        while self._unlisted:
+            self._runs.update(self._trigrams(self._unlisted.pop()))
         return not self._runs.isdisjoint(self._trigrams(index))
 
     def says_the_same(self, index: int) -> bool:

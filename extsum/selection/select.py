@@ -74,12 +74,15 @@ class _Summary:
         self.taken: dict[int, None] = {}
         self.blocked: dict[int, None] = {}
         self.used = 0
+        self._sizes: dict[int, int] = {}
 
     def size(self, index: int) -> int:
-        sentence = self.passage.sentences[index]
-        if self.policy.count_tokens:
-            return self.policy.count_tokens(one_line(sentence)) + 1  # and its line break
-        return count_words(sentence) if self.policy.unit == "words" else 1
+        if index not in self._sizes:
+            sentence, size = self.passage.sentences[index], 1
+            if self.policy.count_tokens:
+                size += self.policy.count_tokens(one_line(sentence))  # with its line break
+            self._sizes[index] = count_words(sentence) if self.policy.unit == "words" else size
+        return self._sizes[index]
 
     def fits(self, indices: list[int]) -> bool:
         return self.used + sum(map(self.size, indices)) <= self.budget
@@ -144,6 +147,9 @@ class _Summary:
         heapq.heapify(queue)
         while queue and self.used < self.budget:
             priority, rank, index = heapq.heappop(queue)
+            is_full = by_size and self.used > _FULL_ENOUGH * self.budget
+            if not (is_full or self.fits([index])):
+                continue
             unit = [] if index in self.taken else self.reading.with_context(index, self.taken)
             if not unit or (strict and any(map(self.reading.is_filler, unit))):
                 continue
@@ -158,7 +164,7 @@ class _Summary:
             elif self.fits(unit):
                 for i in unit:
                     self.take(i)
-            elif by_size and self.used > _FULL_ENOUGH * self.budget:
+            elif is_full:
                 return False
         return self.used < self.budget
 

@@ -98,6 +98,12 @@ class Summarizer:
             return Summary.of([])
         check_joint_size(sum(map(length, texts)))
         model = self._able_to(request)
+        if self.setup.parts and not request.language:
+            # One look at them all is far quicker than a look at each, which a mix still gets.
+            starts = " ".join(
+                (text if isinstance(text, str) else " ".join(text[:3]))[:100] for text in texts
+            )
+            request = request.model_copy(update={"language": detect(starts)})
         splits, passages = self._read(texts, request)
         together = Together(passages)
         if request.query is None:

@@ -17,6 +17,7 @@ is_markup = regex.compile(r"(?:#{1,6}|={2,6})\s+\S|```|[-=_*~]{3,}\s*$").match
 is_unspaced = regex.compile(_CHARACTER, regex.V1).match
 
 _ASCII = bytes(ord(c.lower() if c.isalnum() else " ") for c in map(chr, range(128))).ljust(256)
+_ASCII_MARKS = bytes(c for c in range(128) if not (bytes([c]).isalnum() or bytes([c]).isspace()))
 
 _SNOWBALL = {
     "ar": "arabic", "da": "danish", "de": "german", "es": "spanish", "fi": "finnish",
@@ -45,6 +46,8 @@ def character_class(character: str) -> int:
 
 def count_words(text: str) -> int:
     """Words as a person counts them: "don't" is one, and a lone dash is none."""
+    if text.isascii():
+        return len(text.encode().translate(None, _ASCII_MARKS).split())
     return len(_COUNTED.findall(text))
 
 
