@@ -9,6 +9,7 @@ set:
   # This encoder was itself tuned on all of CNN/DailyMail's training split.
   - model.encoder=facebook/bart-large-cnn
   - model.revision=null
+  - model.shortlist=null
   - model.window=1024
   - model.max_tokens=1024
   - train.freeze=all

@@ -11,9 +11,9 @@ set:
   - model.window=512
   - train.freeze=none
   - model.shortlist=auto
-  # The light model that shortlists learns from all the articles, and the encoder from some 3,000.
-  - train.steps=200
+  # The light model that shortlists learns from all the articles, and the encoder from some 2,000.
+  - train.steps=100
   - validate.metric=loss
-  - checkpoint.documents=null
+  - checkpoint.documents=200
   - select.sets=auto
   - select.block_trigrams=auto

@@ -8,6 +8,7 @@ set:
   # This encoder was itself tuned on that training split, so it is moved little.
   - model.encoder=facebook/bart-large-cnn
   - model.revision=null
+  - model.shortlist=null
   - model.window=1024
   - model.max_tokens=null
   - train.freeze=6

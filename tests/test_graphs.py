@@ -56,7 +56,7 @@ def tiny_model(encoder, **changes):
     params = defaults("model", **{"scratch": shape, "window": 32, "shortlist": None} | changes)
     tokenizer, light = fetch_tokenizer(str(encoder), None)[0], SavedModel(READY).light()
     model = EncoderModel(scratch_encoder(params, tokenizer.size), params, tokenizer, SETUP, light)
-    torch.nn.init.normal_(model.head.score.weight, std=0.2)  # a head that corrects starts at 0
+    torch.nn.init.normal_(model.head.score.weight, std=0.2)  # for scores that differ
     return model
 
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from extsum.common.chunks import by_budget
 from extsum.networks.attention import Spans, to_device
-from extsum.scoring.features import features, head_parts, prior_logits
+from extsum.scoring.features import features, head_parts
 from extsum.scoring.windows import Windowed
 
 
@@ -41,7 +41,6 @@ class HeadInputs:
     documents: Spans  # how many sentences each document has
     positions: Tensor  # (sentences,), from 0 in each document
     features: Tensor  # (sentences, FEATURES)
-    prior: Tensor  # (sentences,): the shortlist's logits, or zeros
 
 
 def pack(
@@ -94,5 +93,4 @@ def head_inputs(documents: Sequence[Windowed], device: torch.device) -> HeadInpu
         Spans(parts, device),
         to_device(np.concatenate([np.arange(len(d.read)) for d in documents]), device),
         to_device(np.concatenate(list(map(features, documents))), device),
-        to_device(np.concatenate(list(map(prior_logits, documents))), device),
     )

@@ -131,8 +131,8 @@ def _graphs(model: EncoderModel) -> Graphs:
         batch = EncoderBatch(ids, positions, segments, Whole(), rows, Whole(), owners=rows)
         return model.encoder(batch, torch.float32, False)
 
-    def judge(vectors: Tensor, positions: Tensor, features: Tensor, prior: Tensor) -> Tensor:
-        return model.head(vectors, HeadInputs(Whole(), positions, features, prior))
+    def judge(vectors: Tensor, positions: Tensor, features: Tensor) -> Tensor:
+        return model.head(vectors, HeadInputs(Whole(), positions, features))
 
     # A whole window, or transformers would leave out the masks that a short one does not need.
     ids = torch.full([model.params.window], model.tokenizer.size // 4)
@@ -145,7 +145,6 @@ def _graphs(model: EncoderModel) -> Graphs:
             vectors=torch.zeros(3, model.encoder.width),
             positions=torch.arange(3),
             features=torch.zeros(3, FEATURES),
-            prior=torch.zeros(3),
         )
     return Graphs(_lower(encoder, model), _lower(encoder, model, int8=True), _lower(head, model))
 

@@ -76,8 +76,7 @@ KINDS = {"linear": Linear, "transformer": Transformer, "lstm": Lstm}
 class Head(nn.Module):
     """Always fp32: it is a small part of the work, and bf16 would round scores into ties."""
 
-    def __init__(self, inputs: int, params: HeadParams, corrects: bool = False) -> None:
-        """A head that `corrects` adds to the logits of the shortlist, and starts by adding 0."""
+    def __init__(self, inputs: int, params: HeadParams) -> None:
         super().__init__()
         width = inputs if params.kind == "linear" else params.width or inputs
         self.project: nn.Module = nn.Identity()
@@ -88,15 +87,10 @@ class Head(nn.Module):
             self.features = nn.Sequential(nn.Linear(FEATURES, 64), nn.GELU(), nn.Linear(64, width))
         self.context = KINDS[params.kind](width, params)
         self.score = nn.Linear(width, 1)
-        nn.init.constant_(self.score.bias, 0.0 if corrects else -2.0)  # few sentences are chosen
-        self.prior = nn.Linear(1, width) if corrects else None
-        if corrects:
-            nn.init.zeros_(self.score.weight)
+        nn.init.constant_(self.score.bias, -2.0)  # few sentences are chosen
 
     def forward(self, vectors: Tensor, inputs: HeadInputs) -> Tensor:
         x = self.project(vectors.float())
         if self.features is not None:
             x = x + self.features(inputs.features)
-        if self.prior is not None:
-            x = x + self.prior(inputs.prior[:, None] / 2 + 1)
-        return self.score(self.context(x, inputs))[:, 0] + inputs.prior
+        return self.score(self.context(x, inputs))[:, 0]

@@ -59,7 +59,7 @@ class EncoderModel(Trainable):
             raise UserError("model.pooling must be mean: this encoder has no [CLS] token")
         self.tokenizer, self.light = tokenizer, light if params.shortlist else None
         self.encoder = encoder
-        self.head = Head(encoder.width, params.head, corrects=bool(params.shortlist))
+        self.head = Head(encoder.width, params.head)
 
     @property
     def layout(self) -> Layout:

@@ -36,12 +36,7 @@ def load_encoder_model(saved: SavedModel, params: ModelParams | None = None) -> 
         encoder = build_encoder(saved.encoder, params)
     model = EncoderModel(encoder, params, tokenizer, saved.setup, saved.light())
     wanted = model.weights()
-    # With a shortlist a head gives corrections, and without one whole logits.
-    same_job = bool(params.shortlist) == bool(before.shortlist)
-    if (
-        not same_job
-        or params.head.model_copy(update={"dropout": before.head.dropout}) != before.head
-    ):
+    if params.head.model_copy(update={"dropout": before.head.dropout}) != before.head:
         wanted = {name: value for name, value in wanted.items() if not name.startswith("head.")}
     with opening(saved.folder / WEIGHTS_FILE) as path:
         weights = load_weights(saved.shared / FROZEN_FILE) if saved.shared != saved.folder else {}

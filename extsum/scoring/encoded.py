@@ -30,7 +30,7 @@ class Layout:
     params: ModelParams
     tokenizer: Tokenizer
     summary_size: int
-    light: LightScorer | None = None  # it shortlists, and the encoder corrects its logits
+    light: LightScorer | None = None  # it shortlists
 
     def shortlist_size(self, sentences: int) -> int:
         if self.params.shortlist != "auto":
@@ -103,6 +103,8 @@ def _scores(documents: list[Windowed], wait: Callable[[], np.ndarray]) -> Iterat
     for document in documents:
         prior = document.prior or Scores(np.full(len(document.tokens.lengths), np.nan, "f"))
         logits = prior.logits.copy()
-        logits[document.read] = found[start : start + len(document.read)]
+        own = found[start : start + len(document.read)]
+        # The two models err in different ways, so their mean beats either.
+        logits[document.read] = (own + logits[document.read]) / 2 if document.prior else own
         start += len(document.read)
         yield Scores(logits, prior.ngram_logits, document.cut)

@@ -72,10 +72,3 @@ def head_parts(document: Windowed) -> list[np.ndarray]:
     """Places in `read`. Attention is quadratic, so a long document comes in equal parts."""
     count = len(document.read)
     return np.array_split(np.arange(count), -(-count // _HEAD_SENTENCES))
-
-
-def prior_logits(document: Windowed) -> np.ndarray:
-    """(sentences read,): what the head's output is added to."""
-    if document.prior is None:
-        return np.zeros(len(document.read), np.float32)
-    return document.prior.logits[document.read]

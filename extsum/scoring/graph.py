@@ -18,7 +18,7 @@ import numpy as np
 from extsum.common.disk import digest, replacing
 from extsum.scoring.cache import Cache, Lookup, identity
 from extsum.scoring.encoded import EncoderScorer, Layout
-from extsum.scoring.features import features, head_parts, prior_logits
+from extsum.scoring.features import features, head_parts
 from extsum.scoring.saved import WEIGHTS_FILE, SavedModel, opening
 from extsum.scoring.tensor_files import load_arrays, save_arrays
 from extsum.scoring.tokenizer import load_tokenizer
@@ -153,9 +153,9 @@ class GraphEngine:
         return vectors
 
     def _logits(self, document: Windowed, vectors: np.ndarray) -> list[np.ndarray]:
-        own, prior = features(document), prior_logits(document)
+        own = features(document)
         return [
-            self._head(vectors=vectors[part], positions=part, features=own[part], prior=prior[part])
+            self._head(vectors=vectors[part], positions=part, features=own[part])
             for part in head_parts(document)
         ]
 

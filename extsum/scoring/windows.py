@@ -19,7 +19,7 @@ class Windowed:
     read: np.ndarray  # (sentences read,): the index of each sentence that gets a score
     tokens: Tokens  # the whole document, read or not
     cut: int  # tokens of text that the model's caps left unread
-    prior: Scores | None = None  # the shortlist's, which the head corrects
+    prior: Scores | None = None  # the light model's, if it chose what is read
 
 
 def _eligible(tokens: Tokens, params: ModelParams) -> list[int]:

@@ -30,7 +30,7 @@ from pipeline.training.pretrained import pretrained_encoder, scratch_encoder
 from pipeline.training.stepper import Stepper
 
 _MOST_WORDS = 20_000  # in a new vocabulary
-_SHORTLIST_EPOCHS, _SHORTLIST_BATCH, _FEWEST_STEPS = 2, 12_000, 30  # steps in an epoch
+_SHORTLIST_BATCH, _FEWEST_STEPS = 12_000, 60  # in its one epoch
 _SHORTLIST_DOCUMENTS = 30_000  # so that it takes a minute or so, and need not be resumable
 
 
@@ -79,7 +79,7 @@ def fit_shortlist(model: EncoderModel, training: list[Example], seed: int) -> Li
     start = model.light or SavedModel(READY).light()
     light = _light_model(start, training, model.params, model.setup)
     batch = min(_SHORTLIST_BATCH, sum(example.size for example in training) // _FEWEST_STEPS + 1)
-    params = TrainParams(seed=seed, epochs=_SHORTLIST_EPOCHS, batch_tokens=batch)
+    params = TrainParams(seed=seed, epochs=1, batch_tokens=batch)
     hardware = choose("cpu", "fp32")
     teacher, optimizer = LightTeacher(light, hardware), Optimizer(light, params, hardware)
     stepper = Stepper(light, teacher, optimizer, hardware, ProcessGroup.alone())
