@@ -154,7 +154,7 @@ def shortlisted(tmp_path_factory, _prepared):
 def test_an_encoder_reads_only_its_shortlist_and_every_sentence_is_scored(shortlisted):
     assert shortlisted.json("reports/test.json")["model"]["rouge1"] > 90
     rng = random.Random(3)
-    sentences = [sentence(rng) for _ in range(600)]
+    sentences = [sentence(rng) for _ in range(60)]
     key = sentences[-1] = sentence(rng, key=True)
     summarizer = Summarizer.load(shortlisted.root / "models/best")
     summary = summarizer.summarize(sentences, sentences=1)

@@ -48,6 +48,9 @@ CHINESE = [
         (TOWN, "how many homes were flooded", 5),
         (GERMAN, "Wie oft fahren Züge?", 2),
         (CHINESE, "石桥是哪一年建成的？", 1),
+        (["Rent is due on the first day.", "Cats are banned here."], "Can I bring a cat?", 1),
+        (["공사는 봄에 시작된다."], "공사가 언제 시작하나?", 0),
+        (["开往海边的火车每小时一班。", "这座桥将耗资四千万元。"], "桥的造价是多少？", 1),
     ],
 )
 def test_the_ready_model_answers(text, query, answer):
@@ -57,6 +60,8 @@ def test_the_ready_model_answers(text, query, answer):
 def test_an_answer_that_starts_with_a_pronoun_brings_its_subject():
     found = extsum.summarize(TOWN, query="Who paid for the library?", sentences=2)
     assert found.splitlines() == TOWN[2:4]
+    longer = [*TOWN[:3], "She was born in Leeds.", "She married twice.", "She kept bees.", TOWN[3]]
+    assert extsum.summarize(longer, query="Who paid for the library?", sentences=2) == found
 
 
 @pytest.mark.parametrize(
@@ -65,6 +70,9 @@ def test_an_answer_that_starts_with_a_pronoun_brings_its_subject():
         (TOWN, "What is the boiling point of mercury?"),
         (GERMAN, "Wer hat das Telefon erfunden?"),
         (CHINESE, "谁发明了电话？"),
+        (["Работы начнутся в мае."], "Кто выиграл матч в Париже?"),
+        (["Il ponte è costato 40 milioni di euro."], "Qual è la capitale del Perù?"),
+        (["橋の費用は四千万円です。"], "ペルーの首都はどこですか？"),
     ],
 )
 def test_a_question_that_is_not_touched_is_reported(text, query):
@@ -108,6 +116,16 @@ def test_several_documents_give_one_summary_whatever_their_order():
     assert model.summarize_together([]) == model.summarize_together([""]) == ""
 
 
+def test_each_document_keeps_its_own_language():
+    german = "Die Stadt zahlt z. B. für die Brücke ca. 40 Mio. Euro an das Land und an den Kreis."
+    english = "The new bridge over the river will cost forty million pounds."
+    for texts in permutations([german, f"{english} READ MORE: Ten bridges that you must see."]):
+        assert set(Summarizer.load().summarize_together(texts, ratio=1).splitlines()) == {
+            german,
+            english,
+        }
+
+
 def test_a_point_that_several_make_counts_for_more(summarizer):
     for model in (Summarizer.load(), summarizer):
         alone = model.summarize(REPORTS["a"]).all_sentences
@@ -136,6 +154,11 @@ def test_a_tokenizer_is_a_file_a_hub_id_or_a_function(gpt2, tmp_path):
     choices = [tmp_path / "tokenizer.json", str(tmp_path), "openai-community/gpt2"]
     choices.append(lambda text: len(gpt2.encode(text)))
     assert len({extsum.summarize(TOWN, tokens=40, tokenizer=choice) for choice in choices}) == 1
+
+    exact = "One two three four five six.\nSeven eight nine ten eleven twelve."
+    assert extsum.summarize(exact, tokens=12, tokenizer=str.split) == exact
+    batched = extsum.summarize(TOWN, tokens=30, tokenizer=lambda text: np.array([text.split()]))
+    assert 0 < len(batched.split()) <= 30
 
     def costly_lines(text):
         return len(text.split()) + 20 * text.count("\n")

@@ -121,3 +121,26 @@ def test_only_prose_is_chosen_unless_there_is_nothing_else():
     assert summary.splitlines() == STORY
     assert {sentence.section for sentence in summary.sentences} == {"Flood"}
     assert extsum.summarize(table)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The basic plan costs 10 dollars a month for each user.\n"
+        "The premium plan costs 25 dollars a month for each user.",
+        "The vaccine was approved for use in the United States.\n"
+        "The vaccine was not approved for use in the United States.",
+        "Getty Images sued the firm in London on Monday.\n"
+        "Advertisement revenue fell by a third in the quarter.\n"
+        "Sign up for the course before May to get the discount.\n"
+        "By Friday prices doubled.",
+    ],
+)
+def test_what_only_looks_like_a_repeat_or_a_teaser_is_kept(text):
+    assert extsum.summarize(text.splitlines(), ratio=1) == text
+
+
+def test_a_teaser_neither_parts_a_pronoun_from_its_name_nor_stands_in_for_a_summary():
+    text = [*STORY[:2], "READ MORE: Ten floods to remember", STORY[2]]
+    assert pick(text, [-3, 0, 5, 4]) == [1, 3]
+    assert pick(text, [1, 0, 5, -1], "words", 6) == [0]

@@ -65,6 +65,10 @@ def test_empty_documents_keep_their_place(summarizer):
         (lambda s: s.summarize("a", tokens=9, tokenizer="no.json"), "cannot load 'no.json'"),
         (lambda s: s.summarize("a", query=" "), "query"),
         (lambda s: s.summarize_many("a"), "call summarize"),
+        (lambda s: s.summarize_many({"name": "Text."}), "not dict"),
+        (lambda s: s.summarize_together(None), "not NoneType"),
+        (lambda s: s.summarize("a", words=10**400), "words is 1"),
+        (lambda s: s.summarize("a", tokens=9, tokenizer=iter), "must give tokens"),
     ],
 )
 def test_bad_arguments(summarizer, call, message):

@@ -114,6 +114,10 @@ def summarize(
             "--together prints one summary, so it takes no --output, --workers, --ray or "
             "--query-column"
         )
+    if query and query_column:
+        raise typer.BadParameter("give --query or --query-column, not both")
+    if tokenizer and not tokens:
+        raise typer.BadParameter("--tokenizer needs --tokens")
     unwind_on_sigterm()
     if "OMP_NUM_THREADS" not in os.environ and usable_cores() < (os.cpu_count() or 1):
         limit_threads(usable_cores())

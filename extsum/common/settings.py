@@ -9,7 +9,7 @@ from extsum.common.errors import UserError
 
 FORMAT = 3  # of stored models, checkpoints and params
 
-Count = Annotated[int, Field(ge=1)]
+Count = Annotated[int, Field(ge=1, le=10**12)]
 Whole = Annotated[int, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]

@@ -44,6 +44,7 @@ class Passage:
     language: str
     query: str | None = None
     tokens: Tokens | None = None  # where preprocessing has already found them
+    languages: list[str] | None = None  # (S,), where it is several documents
 
     def __post_init__(self) -> None:
         if not self.selectable.any():  # a table alone still gets a summary
@@ -53,6 +54,9 @@ class Passage:
     def of(cls, sentences: list[str], language: str, query: str | None = None) -> "Passage":
         selectable = np.array([not is_markup(sentence) for sentence in sentences], bool)
         return cls(sentences, selectable, language, query)
+
+    def language_of(self, index: int) -> str:
+        return self.languages[index] if self.languages else self.language
 
     @cached_property
     def ngrams(self) -> Ngrams:

@@ -15,6 +15,10 @@ _WORD = re.compile(r"[^\W\d_]+|,")
 _CAPITALISED = re.compile(r"[A-ZÀ-ÞĀ-Ž][^\W\d_]*")
 _QUESTION, _CLOSING = ("?", "？", "؟"), "\"'”»)」 "
 _AFTER_SPEECH = re.compile(r"[,?!] ?[\"'”»] ?$")
+_BYLINE = re.compile(
+    r"(?:By|BY)(?: [A-Z][\w.'-]*){2,3}"
+    r"(?: (?:for|and|FOR)(?: [A-Z][\w.'-]*){1,4}|,(?: [\w.'-]+){1,3})?\W*$"
+)
 _UNSPACED = ("zh", "ja")
 _PERSONS = ("masculine", "feminine")
 _KINDS = (*_PERSONS, "plural", "pronouns", "pointers")
@@ -52,6 +56,7 @@ class Cues:
         self._furniture = any_of(table.get("furniture", []), r"[^\w©]*")
         self._aside = any_of(table.get("asides", []), end=edge)
         self._credits, self._captions = table.get("credits", []), table.get("captions", [])
+        self._denial = any_of(listed("denials"), r"\b" * spaced, edge)
         self._people, self._fronting = frozenset(listed("people")), frozenset(listed("fronting"))
         self._speaker = any_of(listed("speakers"), r"\b", edge)
         self._many = any_of(listed("many"), end="$")
@@ -64,11 +69,15 @@ class Cues:
         start = _LEAD_IN.match(lowered).end()  # type: ignore[union-attr]
         has, leans = lowered.__contains__, self._leans(sentence[start:], lowered[start:])
         return Verdict(
-            furniture=bool(self._furniture.match(lowered)) or any(map(has, self._credits)),
+            furniture=bool(self._furniture.match(lowered) or _BYLINE.match(sentence))
+            or any(map(has, self._credits)),
             aside=bool(self._aside.match(lowered, start)) or any(map(has, self._captions)),
             leans=leans,
             opens_with_pronoun=leans and bool(self._pronoun.match(f" {lowered[start:]}")),
         )
+
+    def denies(self, sentence: str) -> bool:
+        return bool(self._denial.search(_plain(sentence).lower()))
 
     def _leans(self, sentence: str, lowered: str) -> bool:
         if self._opener.match(lowered) and not self._standalone.match(lowered):

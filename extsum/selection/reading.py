@@ -13,6 +13,7 @@ _QUESTION_SHARE = 0.15  # of its sentences; with this many, questions carry a do
 _OPEN_END = re.compile(r"(?:[:：;；]|; (?:and|or))$")
 _OPEN_START = re.compile(r"(?:\(?\w{1,3}[.)] )?[a-z]+\b(?![\w.:-])|\[[^\]]*\]\W*$")
 _MOST_CONTEXT = 2  # earlier sentences that one may bring along
+_MOST_SKIPPED = 8  # on the way back to one that is needed
 
 
 class Reading:
@@ -24,7 +25,7 @@ class Reading:
 
     def _verdict(self, index: int) -> Verdict:
         if index not in self._verdicts:
-            sentence, language = self.passage.sentences[index], self.passage.language
+            sentence, language = self.passage.sentences[index], self.passage.language_of(index)
             self._verdicts[index] = cues_of(language).read(sentence) if self.rules else Verdict()
         return self._verdicts[index]
 
@@ -58,25 +59,48 @@ class Reading:
         """A fragment, a caption or a question: taken only where there is room to spare."""
         sentence = self.passage.sentences[index]
         return self.rules and (
-            self._fragments[index]
+            (self._fragments[index] and self.passage.query is None)  # an answer may be short
             or (is_question(sentence) and not self._is_conversation)
             or self._is_unfinished(sentence)
             or self._verdict(index).aside
         )
 
-    def leans(self, index: int) -> bool:
-        """Whether it needs the sentence before. The first of a section has none to need."""
-        verdict = self._verdict(index)
-        # A question says what its answer is about, so there only the plainest case counts.
-        leans = verdict.leans if self.passage.query is None else verdict.opens_with_pronoun
-        return leans and index - 1 in self._candidates
+    def is_furniture(self, index: int) -> bool:
+        return self._verdict(index).furniture
+
+    def _before(self, index: int) -> int | None:
+        """The sentence before, teasers aside. The first of a section has none."""
+        for earlier in range(index - 1, index - _MOST_SKIPPED, -1):
+            if earlier not in self._candidates:
+                break
+            if not self.is_furniture(earlier):
+                return earlier
+        return None
+
+    def needs(self, index: int) -> int | None:
+        """The earlier sentence without which this one makes no sense."""
+        if self.passage.query is None:
+            return self._before(index) if self._verdict(index).leans else None
+        # A question says what its answer is about, so only the plainest case counts, and of
+        # several sentences that start with "She", only the name at their head is needed.
+        head = index
+        while self._verdict(head).opens_with_pronoun and index - head < _MOST_SKIPPED:
+            if (earlier := self._before(head)) is None:
+                break
+            head = earlier
+        return None if head == index else head
 
     def with_context(self, index: int, taken: Container[int] = ()) -> list[int]:
         """A sentence after those that it needs and are not taken; or none, if it must stay out."""
-        for first in range(index, index - _MOST_CONTEXT - 1, -1):
-            if self._verdict(first).furniture:
-                break
-            if not self.leans(first) or first - 1 in taken:
-                return list(range(first, index + 1))
-        is_answer = self.passage.query is not None and not self._verdict(index).furniture
-        return [index] * is_answer
+        if self.is_furniture(index):
+            return []
+        unit = [index]
+        while (needed := self.needs(unit[0])) is not None and needed not in taken:
+            if len(unit) > _MOST_CONTEXT:
+                return []
+            unit.insert(0, needed)
+        return unit
+
+    def lacks_context(self, index: int, taken: Container[int]) -> bool:
+        needed = self.needs(index)
+        return needed is not None and needed not in taken

@@ -6,10 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from extsum.scoring.passage import Passage
+from extsum.selection.cues import cues_of
 from extsum.text.ngrams import Groups
 
 # A sentence repeats another if the words that they share carry this much of its weight.
-_SAME_SHARE = 0.6
+SAME_SHARE = 0.6
+COPY_SHARE = 0.85  # with this much, it is not even worth room that is left over
 
 
 def shared_trigrams(passage: Passage, members: np.ndarray) -> np.ndarray:
@@ -32,7 +34,7 @@ class Repeats:
         self._passage = passage
         self._runs: set[int] = set()
         self._unlisted: list[int] = []  # not yet in `_runs`, which many summaries never need
-        self._by_word: dict[int, list[dict[int, float]]] = defaultdict(list)
+        self._by_word: dict[int, list[int]] = defaultdict(list)
         self._weighed: dict[int, dict[int, float]] = {}
 
     @cached_property
@@ -61,29 +63,38 @@ class Repeats:
 
     def add(self, index: int) -> None:
         self._unlisted.append(index)
-        words = self._words(index)
-        for word in words or [0]:
-            self._by_word[word].append(words)
+        for word in self._words(index) or [0]:
+            self._by_word[word].append(index)
 
     def shares_trigram(self, index: int) -> bool:
         while self._unlisted:
             self._runs.update(self._trigrams(self._unlisted.pop()))
         return not self._runs.isdisjoint(self._trigrams(index))
 
-    def says_the_same(self, index: int) -> bool:
+    def _differs_in_fact(self, index: int, other: int) -> bool:
+        """A new number or a denial makes another statement of the same words."""
+        passage, own = self._passage, slice(*self._passage.ngrams.offsets[index : index + 2])
+        numbers = passage.ngrams.stems[own][passage.ngrams.is_number[own]]
+        denies = {
+            cues_of(passage.language_of(i)).denies(passage.sentences[i]) for i in (index, other)
+        }
+        return len(denies) > 1 or not self._words(other).keys() >= set(numbers.tolist())
+
+    def says_the_same(self, index: int, share: float = SAME_SHARE) -> bool:
         words = self._words(index)
         if not words:
             return 0 in self._by_word
-        own = sum(words.values())
+        left = sum(words.values())
+        needed, seen = share * left, set()
         # A repeat shares more weight than the commonest words have, so it has one of the others.
-        left, seen = own, set()
         for word in sorted(words, key=words.__getitem__, reverse=True):
-            if left < _SAME_SHARE * own:
+            if left < needed:
                 break
             left -= words[word]
             for other in self._by_word.get(word, ()):
-                if id(other) not in seen:
-                    seen.add(id(other))
-                    if sum(words[w] for w in words.keys() & other.keys()) >= _SAME_SHARE * own:
+                if other not in seen:
+                    seen.add(other)
+                    shared = sum(words[w] for w in words.keys() & self._words(other).keys())
+                    if shared >= needed and not self._differs_in_fact(index, other):
                         return True
         return False

@@ -11,7 +11,7 @@ from extsum.scoring.passage import Passage, Scores, probabilities
 from extsum.selection.constraints import Constraints
 from extsum.selection.policy import Policy
 from extsum.selection.reading import Reading
-from extsum.selection.repeats import Repeats, shared_trigrams
+from extsum.selection.repeats import COPY_SHARE, SAME_SHARE, Repeats, shared_trigrams
 from extsum.text.sentences import one_line
 from extsum.text.words import count_words
 
@@ -68,7 +68,9 @@ class _Summary:
         self.order = ranking(passage, scores.logits)
         self.reading = Reading(passage, self.order, policy.reader_rules)
         self.repeats = Repeats(passage)
-        self.budget = policy.length + (policy.unit == "tokens")  # the last line has no break
+        count = policy.count_tokens
+        self._line_break = max(0, count("a.\nA") - count("a.") - count("A")) if count else 0
+        self.budget = policy.length + self._line_break  # the last line has none
         if policy.unit == "ratio":
             self.budget = max(1, int(policy.length * len(self.order) + 0.5))
         self.taken: dict[int, None] = {}
@@ -80,7 +82,7 @@ class _Summary:
         if index not in self._sizes:
             sentence, size = self.passage.sentences[index], 1
             if self.policy.count_tokens:
-                size += self.policy.count_tokens(one_line(sentence))  # with its line break
+                size = self.policy.count_tokens(one_line(sentence)) + self._line_break
             self._sizes[index] = count_words(sentence) if self.policy.unit == "words" else size
         return self._sizes[index]
 
@@ -99,7 +101,8 @@ class _Summary:
         pool = pool_of(self.reading, self.order, policy.sets.pool_size(reference_words))
         if not pool:
             return []
-        members, numbers = np.array(pool), {index: number for number, index in enumerate(pool)}
+        members = np.array(pool)
+        numbers: dict[int | None, int] = {index: number for number, index in enumerate(pool)}
         conflicts = np.eye(len(pool), dtype=bool)
         if policy.block_trigrams:
             conflicts |= shared_trigrams(self.passage, members)
@@ -109,7 +112,7 @@ class _Summary:
             weights=self._weights(members),
             budget=math.inf if policy.varying else self.budget,
             conflicts=conflicts,
-            needs=np.array([numbers.get(i - 1, -1) if self.reading.leans(i) else -1 for i in pool]),
+            needs=np.array([numbers.get(self.reading.needs(index), -1) for index in pool]),
         )
         return policy.sets.choose(self.passage, self.scores, constraints, reference_words)
 
@@ -125,7 +128,8 @@ class _Summary:
             return False
         if strict and self.policy.block_trigrams and self.repeats.shares_trigram(index):
             return True
-        return self.policy.reader_rules and self.repeats.says_the_same(index)
+        share = SAME_SHARE if strict else COPY_SHARE
+        return self.policy.reader_rules and self.repeats.says_the_same(index, share)
 
     def take(self, index: int) -> None:
         self.taken[index] = None
@@ -136,7 +140,7 @@ class _Summary:
     def fill(self, strict: bool) -> bool:
         """Take what fits, best first, and say whether there is room for more.
 
-        Unless `strict`, filler may come in, and a sentence that merely shares a trigram.
+        Unless `strict`, filler may come in, and a sentence that is like another but no copy.
         """
         worths = probabilities(self.scores.logits)
         is_asked, by_size = self.passage.query is not None, self.policy.unit in ("words", "tokens")
@@ -168,6 +172,19 @@ class _Summary:
                 return False
         return self.used < self.budget
 
+    def least_bad(self) -> int:
+        """A sentence that breaks a rule, or even the budget, beats none."""
+        reading = self.reading
+
+        def faults(index: int) -> tuple[bool, ...]:
+            return (
+                reading.is_furniture(index),
+                not self.fits([index]),
+                reading.lacks_context(index, ()),
+            )
+
+        return min(self.order, key=faults)
+
     def trim(self, count_tokens: Callable[[str], int]) -> None:
         """Lines may take more tokens together than apart. Nothing needs the one taken last."""
         lines = {index: one_line(self.passage.sentences[index]) for index in self.taken}
@@ -187,16 +204,16 @@ def select(passage: Passage, scores: Scores, policy: Policy) -> Selection:
     summary = _Summary(passage, scores, policy)
     order, best = summary.order, summary.best_set()
     for index in best:
-        has_context = not summary.reading.leans(index) or index - 1 in summary.taken
-        if has_context and not summary.is_repeat(index, strict=False):
+        has_context = not summary.reading.lacks_context(index, summary.taken)
+        if has_context and not (policy.reader_rules and summary.repeats.says_the_same(index)):
             summary.take(index)
     if policy.varying:
         summary.budget = summary.used or 1
     if summary.used < summary.budget and summary.fill(strict=True) and policy.reader_rules:
         summary.fill(strict=False)
 
-    if order and not summary.taken:  # a sentence that breaks a rule beats none
-        summary.take(next((index for index in order if summary.fits([index])), order[0]))
+    if order and not summary.taken:
+        summary.take(summary.least_bad())
     if policy.count_tokens:
         summary.trim(policy.count_tokens)
     if best and policy.block_trigrams:

@@ -11,7 +11,6 @@ import numpy as np
 
 from extsum.common.chunks import by_budget
 from extsum.common.errors import UserError
-from extsum.scoring.light.query import touches
 from extsum.scoring.light.scorer import LightScorer
 from extsum.scoring.passage import Passage, Scorer, Scores
 from extsum.scoring.saved import READY, SavedModel, Setup
@@ -22,6 +21,7 @@ from extsum.summarizer.engines import load_scorer
 from extsum.summarizer.request import Request
 from extsum.summarizer.summary import Judged, Summary
 from extsum.summarizer.together import Together, check_joint_size
+from extsum.summarizer.touching import touches
 from extsum.text.language import detect, is_plainly_not
 from extsum.text.sentences import SplitText, Text, length, split
 
@@ -95,15 +95,9 @@ class Summarizer:
         self, texts: Sequence[Text], sources: Sequence[int | str], request: Request
     ) -> Summary:
         if not texts:
-            return Summary.of([])
+            return Summary.of([], unanswered=request.query is not None)
         check_joint_size(sum(map(length, texts)))
         model = self._able_to(request)
-        if self.setup.parts and not request.language:
-            # One look at them all is far quicker than a look at each, which a mix still gets.
-            starts = " ".join(
-                (text if isinstance(text, str) else " ".join(text[:3]))[:100] for text in texts
-            )
-            request = request.model_copy(update={"language": detect(starts)})
         splits, passages = self._read(texts, request)
         together = Together(passages)
         if request.query is None:
@@ -167,6 +161,8 @@ def _select(passage: Passage, scores: Scores, policy: Policy) -> tuple[Selection
 def _several(texts: Iterable[Text]) -> Iterable[Text]:
     if isinstance(texts, str):
         raise UserError("this takes several texts; for one, call summarize")
+    if hasattr(texts, "columns") or isinstance(texts, Mapping) or not isinstance(texts, Iterable):
+        raise UserError(f"this takes a list or a column of texts, not {type(texts).__name__}")
     return map(_checked, texts)
 
 

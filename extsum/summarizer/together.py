@@ -1,6 +1,5 @@
 """Several documents as one passage, so that one selection serves them all."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -30,8 +29,11 @@ class Together:
         self.whole = Passage(
             [sentence for own in self.passages for sentence in (*own.sentences, "")],
             np.concatenate([part for own in self.passages for part in (own.selectable, [False])]),
-            Counter(own.language for own in self.passages).most_common(1)[0][0],
+            self.passages[0].language,
             self.passages[0].query,
+            languages=[
+                own.language for own in self.passages for _ in range(len(own.sentences) + 1)
+            ],
         )
 
     def combined(self, scores: Sequence[Scores]) -> Scores:

@@ -1,8 +1,10 @@
 """Counting tokens as the user's own tokenizer does."""
 
+import math
 from collections.abc import Callable, Mapping, Sized
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from extsum.common.errors import UserError
 
@@ -34,9 +36,13 @@ def token_counter(choice: TokenizerChoice) -> Callable[[str], int]:
     tokenize = choice if callable(choice) else _loaded(str(choice))
 
     def count(text: str) -> int:
-        tokens = tokenize(text)
+        tokens: Any = tokenize(text)
         if isinstance(tokens, Mapping):  # as a transformers tokenizer gives them
             tokens = tokens["input_ids"]
-        return len(tokens) if isinstance(tokens, Sized) else int(tokens)
+        if hasattr(tokens, "shape"):  # perhaps (1, tokens)
+            return math.prod(tokens.shape) if tokens.shape else int(tokens)
+        if not isinstance(tokens, Sized | int):
+            raise UserError(f"tokenizer: it must give tokens or their number, not {tokens!r:.40}")
+        return len(tokens) if isinstance(tokens, Sized) else tokens
 
     return count

@@ -13,6 +13,7 @@ from extsum.common.errors import UserError
 
 # Characters, taken from three places in a text. The first look nearly always settles it.
 _GLANCE, _LOOK = 180, 900
+_SKIM = 5000
 _LEAST_BYTES = 60  # a shorter text is too often taken for another language
 _PLAIN_BYTES = 150
 _SURE = 0.99
@@ -64,6 +65,9 @@ def _guess(text: str, size: int, least_bytes: int) -> str | None:
 def detect(text: str | Sequence[str]) -> str | None:
     """A text's ISO 639-1 code, or None when it is too short or too mixed to tell."""
     text = text if isinstance(text, str) else " ".join(text)
+    start = text[:_SKIM]  # no other language is this full of these two, and counting is quicker
+    if start.count(" the ") + start.count(" and ") > 2 + len(start) / 200:
+        return "en"
     # Names and figures can mislead a glance, so only its commonest answer is taken as it is.
     if _guess(text, _GLANCE, _LEAST_BYTES) == "en":
         return "en"

@@ -120,7 +120,7 @@ class Ngrams:
     def is_unspaced(self) -> np.ndarray:
         return self._classes.take(self.starts) == UNSPACED_LETTER
 
-    @property
+    @cached_property
     def is_number(self) -> np.ndarray:
         return self.codes.take(self.starts) <= ord("9")
 

@@ -43,7 +43,7 @@ def traits(
         summary = [passage.sentences[index] for index in chosen]
         shares: dict[str, float] = {
             "repeated_trigrams": _repeated_trigrams(passage, chosen),
-            "leaning": any(reading.leans(i) and i - 1 not in chosen for i in chosen),
+            "leaning": any(reading.lacks_context(i, chosen) for i in chosen),
             "repeating": _says_twice(passage, chosen),
             **_agreement("oracle", chosen, systems["oracle"]),
             **(_agreement("marked", chosen, marks) if marks else {}),

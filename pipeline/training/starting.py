@@ -78,8 +78,8 @@ def fit_shortlist(model: EncoderModel, training: list[Example], seed: int) -> Li
     training = [example for i in drawn if (example := training[i]).has_words]
     start = model.light or SavedModel(READY).light()
     light = _light_model(start, training, model.params, model.setup)
-    batch = min(_SHORTLIST_BATCH, sum(example.size for example in training) // _FEWEST_STEPS + 1)
-    params = TrainParams(seed=seed, epochs=1, batch_tokens=batch)
+    tokens = min(_SHORTLIST_BATCH, sum(example.size for example in training) // _FEWEST_STEPS + 1)
+    params = TrainParams(seed=seed, epochs=1, batch_tokens=tokens)
     hardware = choose("cpu", "fp32")
     teacher, optimizer = LightTeacher(light, hardware), Optimizer(light, params, hardware)
     stepper = Stepper(light, teacher, optimizer, hardware, ProcessGroup.alone())

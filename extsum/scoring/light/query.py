@@ -14,9 +14,6 @@ QUERY_ROWS = 3  # the question's first words, which say what kind of answer it w
 _K1, _B = 1.2, 0.75  # BM25's usual constants
 _TABLE_BITS = 16
 _NEARBY = 5  # words
-_SHORT_STEM = 4  # letters; joins "rule" and "ruled", which the usual stem keeps apart
-_PLAIN = 0.2  # the rarity up to which a word says nothing of a question's subject
-_TOUCHING_SHARE, _TOUCHING_WEIGHT = 0.2, 0.75  # of a question's telling words; or one rare word
 
 
 class Matches:
@@ -131,27 +128,3 @@ def query_features(
     if known:
         rows[: len(query.stems)] = vocabulary.rows(query.stems[:QUERY_ROWS])
     return words.T, np.concatenate(sentences, dtype=np.float32).T, rows
-
-
-def _among(terms: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    matches = Matches(keys, terms, np.array([len(keys)]))
-    found = set(matches.terms[matches.counts[0] > 0].tolist())
-    return np.array([term in found for term in terms.tolist()], bool)
-
-
-def touches(passage: Passage, vocabulary: Vocabulary) -> bool:
-    """Whether a document has enough of the telling words of its question to be about it."""
-    ngrams, query = passage.ngrams, Ngrams([passage.query or ""])
-    # The longer a word, the more of it must match: "ruled" is "rules", but "mercury" no "merchant".
-    short, long = (query.prefixes(_SHORT_STEM + more) for more in (0, 1))
-    found = _among(np.append(short, long), ngrams.prefixes(_SHORT_STEM + 1)).reshape(2, -1).any(0)
-    if (lacking := ~found & (query.ends - query.starts <= _SHORT_STEM + 2)).any():
-        found |= lacking & _among(short, ngrams.prefixes(_SHORT_STEM))
-    weights = np.maximum(vocabulary.rarity.take(vocabulary.rows(query.stems)) - _PLAIN, 0)
-    # One character of an unspaced script is in any text, so there it has to be in a pair.
-    if query.is_unspaced.any():
-        paired = _among(query.keys[1::2], ngrams.keys[1::2])
-        found &= ~query.is_unspaced | paired | np.roll(paired, 1)
-    if not weights.any():  # a question of the commonest words alone
-        return bool(found.any())
-    return bool(weights @ found >= min(_TOUCHING_SHARE * weights.sum(), _TOUCHING_WEIGHT))
