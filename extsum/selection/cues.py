@@ -19,6 +19,7 @@ _BYLINE = re.compile(
     r"(?:By|BY)(?: [A-Z][\w.'-]*){2,3}"
     r"(?: (?:for|and|FOR)(?: [A-Z][\w.'-]*){1,4}|,(?: [\w.'-]+){1,3})?\W*$"
 )
+_NO_NAME = re.compile("(?:es|ts|ly|...ing|^..)$")
 _UNSPACED = ("zh", "ja")
 _PERSONS = ("masculine", "feminine")
 _KINDS = (*_PERSONS, "plural", "pronouns", "pointers")
@@ -111,11 +112,11 @@ class Cues:
             return bool(naming)
         if kind == "plural" and any(map(self._many.match, naming)):
             return True
-        # Any first word has a capital, so one that could be a plural or an adverb is no name.
+        # Any first word has a capital, so its ending has to tell whether it is a name.
         names = {
             name.lower()
             for name in _CAPITALISED.findall(before)
-            if not (before.startswith(name) and name.endswith(("es", "ts", "ly")))
+            if not (before.startswith(name) and _NO_NAME.search(name))
         }
         return len(names.intersection(naming)) >= (1 if is_person else 2)
 
