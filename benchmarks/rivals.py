@@ -44,7 +44,7 @@ def export(name, path):
             path,
             dynamo=False,
             opset_version=17,
-            input_names=INPUTS,
+            input_names=list(INPUTS),
             dynamic_axes={name: {0: "batch", 1: "tokens"} for name in INPUTS},
         )
     return bare.model.config

@@ -3,7 +3,7 @@
 import io
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from extsum.common.errors import UserError
 from extsum.networks.attention import Whole
 from extsum.networks.batches import EncoderBatch, HeadInputs
+from extsum.networks.encoder import BertEncoder, BertShape
 from extsum.networks.engine import TorchEngine
 from extsum.networks.hardware import choose
 from extsum.networks.network import EncoderModel
@@ -39,22 +40,39 @@ class _Traced(nn.Module):
         self.encoder, self.head, self.forward = model.encoder, model.head, function
 
 
+def _linear(graph: Any, x: Any, weight: Any, bias: Any) -> Any:
+    """Kept whole, so that `_lower` can find it in any architecture."""
+    if weight.node().kind() == "onnx::Cast":  # from fp32 to fp32
+        weight = weight.node().input()
+    given = [x, weight] if bias.node().mustBeNone() else [x, weight, bias]
+    sizes = [*x.type().varyingSizes()[:-1], weight.type().varyingSizes()[0]]
+    return graph.op(f"{_OURS}::Linear", *given).setType(x.type().with_sizes(sizes))
+
+
+def _attention(bert: BertShape, graph: Any, query: Any, key: Any, value: Any, *_: Any) -> Any:
+    """Unmasked, as the runtime's one fused kernel. Each tensor is (1, heads, rows, size)."""
+    heads, size = bert.heads, bert.width // bert.heads
+
+    def reshaped(x: Any, *shape: int) -> Any:
+        return graph.op("Reshape", x, graph.op("Constant", value_t=torch.tensor([1, -1, *shape])))
+
+    def turned(x: Any) -> Any:
+        return graph.op("Transpose", x, perm_i=[0, 2, 1, 3])
+
+    flat = [reshaped(turned(x), heads * size) for x in (query, key, value)]
+    fused = graph.op(f"{_RUNTIME}::MultiHeadAttention", *flat, num_heads_i=heads)
+    return turned(
+        reshaped(fused.setType(query.type().with_sizes([1, None, bert.width])), heads, size)
+    )
+
+
 @contextmanager
-def _linear_layers_kept_whole() -> Iterator[None]:
-    """So that `_lower` can find them, in any architecture."""
-
-    def linear(graph: Any, x: Any, weight: Any, bias: Any) -> Any:
-        if weight.node().kind() == "onnx::Cast":  # from fp32 to fp32
-            weight = weight.node().input()
-        given = [x, weight] if bias.node().mustBeNone() else [x, weight, bias]
-        sizes = [*x.type().varyingSizes()[:-1], weight.type().varyingSizes()[0]]
-        return graph.op(f"{_OURS}::Linear", *given).setType(x.type().with_sizes(sizes))
-
-    torch.onnx.register_custom_op_symbolic("aten::linear", linear, _OPSET)
+def _exported_as(operator: str, symbolic: Callable[..., Any]) -> Iterator[None]:
+    torch.onnx.register_custom_op_symbolic(f"aten::{operator}", symbolic, _OPSET)
     try:
         yield
     finally:
-        torch.onnx.unregister_custom_op_symbolic("aten::linear", _OPSET)
+        torch.onnx.unregister_custom_op_symbolic(f"aten::{operator}", _OPSET)
 
 
 def _trace(model: EncoderModel, function: Callable[..., Tensor], **inputs: Tensor) -> bytes:
@@ -137,8 +155,13 @@ def _graphs(model: EncoderModel) -> Graphs:
     # A whole window, or transformers would leave out the masks that a short one does not need.
     ids = torch.full([model.params.window], model.tokenizer.size // 4)
     rows = torch.arange(2 if model.params.pooling == "cls" else len(ids) - 1)
-    with _linear_layers_kept_whole():
-        encoder = _trace(model, encode, ids=ids, segments=torch.zeros_like(ids), rows=rows)
+    fusing: AbstractContextManager[None] = nullcontext()
+    if isinstance(model.encoder, BertEncoder):  # another's attention may have a mask or a bias
+        shape = model.encoder.shape
+        fusing = _exported_as("scaled_dot_product_attention", lambda *a, **_: _attention(shape, *a))
+    with _exported_as("linear", _linear):
+        with fusing:
+            encoder = _trace(model, encode, ids=ids, segments=torch.zeros_like(ids), rows=rows)
         head = _trace(
             model,
             judge,
