@@ -14,7 +14,7 @@ from extsum.scoring.tokenizer import Tokenizer
 from extsum.scoring.windows import Windowed, lay_out, lay_out_pairs
 
 _LEAST_SHORTLIST, _SUMMARIES_A_SHORTLIST = 6, 3
-_LONG_SHARE = 10  # a long document's shortlist is at least one in this many of its sentences
+_LONG_SHARE = 20  # a long document's shortlist is at least one in this many of its sentences
 _PASSES_A_CHUNK = 12
 
 
