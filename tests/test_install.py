@@ -45,9 +45,10 @@ def test_the_readmes_commands(tmp_path, encoder):
     assert any(line.startswith("make test") for line in lines)  # which is what runs this
     script = "\n".join(line for line in lines if not line.startswith("make test"))
     # HEAD has the default corpus's scores, and this clone has another corpus.
-    script = script.replace("\ndvc repro\n", "\ndvc repro\ngit add -A\ngit commit -m tiny\n")
+    script = script.replace("\ndvc exp run", "\ngit add -A\ngit commit -m tiny\ndvc exp run")
     printed = project.commit().run("bash", "-ec", script).output
     assert "ROUGE-Lsum" in printed and "95% interval" in printed
+    assert re.search(r"(?s)```text\n(.*?)```", readme)[1] in printed
     (python,) = re.findall(r"(?s)```python\n(.*?)```", readme)
     assert project.run("python", "-c", python).stdout.strip()
     ours = Project(tmp_path).run("python", "-c", "import extsum; print(extsum.__file__)")
