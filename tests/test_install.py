@@ -79,6 +79,7 @@ def test_a_plain_install_names_the_extra_that_is_missing(tmp_path):
     summarize = f"extsum summarize {REPO / 'README.md'} --model=."
     needs |= {"extsum serve": "serve", f"{summarize} --ray=local": "ray"}
     needs |= {f"{summarize} --output=../out.parquet": "parquet"}
+    needs |= {f"{summarize} --model={REPO / 'tests/stored/format-3'}": "encoder"}
     for command, extra in needs.items():
         (line,) = project.run(*command.split(), ok=False).stderr.splitlines()
         install = shlex.split(line.partition("Install it with: ")[2])
@@ -90,6 +91,8 @@ def test_a_plain_install_names_the_extra_that_is_missing(tmp_path):
     assert summary.stdout == "It rained.\n"
     project.run("extsum", "summarize", REPO / "README.md", "--output=out.jsonl", "--workers=2")
     assert project.json("out.jsonl")["summary"]
+    link_libraries(settings["project"]["optional-dependencies"]["encoder"], site)
+    assert project.run(*summarize.split()[:3], "--model", REPO / "tests/stored/format-3").stdout
 
 
 def test_a_project_follows_the_installed_code(tmp_path, encoder):

@@ -60,10 +60,12 @@ def load_scorer(
         return _in_torch(saved, "cuda", precision, "a GPU")
     if precision in ("bf16", "fp16"):
         return _in_torch(saved, "cpu", precision, f"{precision} precision")
-    from extsum.scoring.graph import Graphs, graph_scorer, has_graphs
+    from extsum.scoring.graph import Graphs, graph_scorer, has_graphs, import_runtime
 
     why = f"{saved.folder} has no graphs (see `extsum convert`), so it"
     if has_graphs(saved):
+        with needing("encoder", "an encoder model"):
+            import_runtime()
         graphs = Graphs.load(saved.folder)
     elif precision == "int8":
         with needing("train", why):
