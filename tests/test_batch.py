@@ -107,6 +107,26 @@ def test_ten_kills_give_the_output_of_a_run_left_alone(tmp_path, small_chunks):
     assert sorted(path.name for path in project.root.iterdir()) == ["in", "out.jsonl"]
 
 
+LATE_WORKER = """
+import multiprocessing, os, time
+from extsum.common.orphans import die_with_parent
+def work():
+    time.sleep(0.5)
+    die_with_parent()
+    time.sleep(300)
+worker = multiprocessing.get_context("fork").Process(target=work)
+worker.start()
+print(worker.pid, flush=True)
+os._exit(0)
+"""
+
+
+def test_a_worker_ends_if_its_parent_died_while_it_was_starting():
+    with subprocess.Popen([sys.executable, "-c", LATE_WORKER], stdout=subprocess.PIPE) as parent:
+        worker = psutil.Process(int(parent.stdout.readline()))
+    wait_for(gone([worker]), 20)
+
+
 @pytest.mark.parametrize("name", ["out.jsonl", "out.parquet"])
 def test_a_stopped_job_takes_nothing_from_another(tmp_path, small_chunks, name):
     write_input(tmp_path, 40)

@@ -128,7 +128,7 @@ def test_the_average_is_used_only_if_it_wins(done):
 
 
 def test_changing_select_does_not_run_the_encoder(done, monkeypatch):
-    before = lines(done, "test.candidate")
+    before = lines(done.set(test__precision="fp32").stage("test"), "test.candidate")
     with monkeypatch.context() as patch:
         patch.delattr(TorchEngine, "_encode")
         patch.setattr("pipeline.validate.save_graphs", lambda *_: {})  # it tries made-up text

@@ -1,5 +1,6 @@
 """Ending a process whose parent is gone: killing `dvc` or torchrun leaves their children alive."""
 
+import multiprocessing
 import os
 import signal
 import threading
@@ -19,7 +20,12 @@ def _alive(process: psutil.Process) -> bool:
 
 def die_with_parent() -> None:
     """Send this process SIGTERM when its parent ends, and SIGKILL if that is not enough."""
-    watched = [psutil.Process(os.getppid())]
+    # A worker is told who started it, which matters if that process has died in the meantime.
+    starter = multiprocessing.parent_process()
+    try:
+        watched = [psutil.Process(starter.pid if starter else os.getppid())]
+    except psutil.NoSuchProcess:
+        os._exit(1)
     # DVC starts a stage through a shell, and some shells stay between the two.
     if watched[0].name().endswith("sh") and "-c" in watched[0].cmdline():
         watched += filter(None, [watched[0].parent()])
