@@ -1,4 +1,4 @@
-about: News with a light model, which downloads nothing and trains in a minute. CNN/DailyMail from the hub.
+about: News with a light model, which downloads nothing and trains in minutes. CNN/DailyMail from the hub.
 set:
   - data.corpus=data/corpora/cnn_dailymail.yaml
   - data.language=en
