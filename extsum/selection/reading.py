@@ -59,7 +59,7 @@ class Reading:
         """A fragment, a caption or a question: taken only where there is room to spare."""
         sentence = self.passage.sentences[index]
         return self.rules and (
-            (self._fragments[index] and self.passage.query is None)  # an answer may be short
+            (self.is_fragment(index) and self.passage.query is None)  # an answer may be short
             or (is_question(sentence) and not self._is_conversation)
             or self._is_unfinished(sentence)
             or self._verdict(index).aside

@@ -51,7 +51,7 @@ def pool_of(reading: Reading, order: list[int], least: int) -> list[int]:
         # Where the rules bar most of the best, as in speech, the pool reaches further down.
         if rank >= size and (not reading.rules or 3 * len(members) >= 2 * size):
             break
-        unit = [] if reading.is_fragment(index) else reading.with_context(index)
+        unit = reading.with_context(index)
         if not any(
             reading.is_fragment(i) or reading.is_filler(i) or lengths[i] >= _MAX_POOLED_WORDS
             for i in unit
@@ -78,12 +78,14 @@ class _Summary:
         self.used = 0
         self._sizes: dict[int, int] = {}
 
+    def _measured(self, sentence: str) -> int:
+        if self.policy.count_tokens:
+            return self.policy.count_tokens(one_line(sentence)) + self._line_break
+        return count_words(sentence) if self.policy.unit == "words" else 1
+
     def size(self, index: int) -> int:
         if index not in self._sizes:
-            sentence, size = self.passage.sentences[index], 1
-            if self.policy.count_tokens:
-                size = self.policy.count_tokens(one_line(sentence)) + self._line_break
-            self._sizes[index] = count_words(sentence) if self.policy.unit == "words" else size
+            self._sizes[index] = self._measured(self.passage.sentences[index])
         return self._sizes[index]
 
     def fits(self, indices: list[int]) -> bool:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from extsum.scoring.passage import Passage, Scores
+from extsum.scoring.passage import Passage, Scores, probabilities
 from extsum.selection.constraints import Constraints
 from extsum.sets.pool import Pool
 from extsum.sets.search import best_set
@@ -74,7 +74,7 @@ class SetScorer(SetDesign):
         logits = outer @ np.maximum(hidden, -bias, out=hidden) + (
             outer @ bias + self.outer_bias[:, 0]
         )
-        return (0.5 + np.tanh(logits / 2).sum(0) / (2 * len(logits))).astype(float)  # mean sigmoid
+        return probabilities(logits).sum(0) / len(logits)
 
     def choose(
         self, passage: Passage, scores: Scores, constraints: Constraints, reference_words: float

@@ -17,7 +17,6 @@ def model_card(run: dict[str, Any], setup: Setup, policy: Policy) -> str:
     commit = f" at {_code(run['encoder_commit'])}" if run["encoder_commit"] else ""
     parts = ", ".join(f"{_code(name)} ({count:,})" for name, count in setup.parts.items())
     mix = f"; a mix of {parts}" if parts else ""
-    model = run["params"]["model"]
     rows = "\n".join(
         f"| {name}{' (this model)' if name == chosen else ''} | {scores['loss']:.4f} "
         f"| {scores['rouge1']:.2f} | {scores['rouge2']:.2f} | {scores['rougeLsum']:.2f} |"
@@ -31,7 +30,7 @@ nothing. It is likely to do worse on documents unlike those it was trained on.
 
 - Corpus: {_code(setup.corpus)}, {run["documents"]:,} training documents, \
 language {_code(setup.language)}{mix}
-- Encoder: {_code(model["encoder"])}{commit}
+- Encoder: {_code(run["params"]["model"]["encoder"])}{commit}
 - Parameters: {run["parameters"]["encoder"]:,} in the encoder, {run["parameters"]["head"]:,} \
 in the head
 - Summary: {policy}
