@@ -57,6 +57,7 @@ def small(name):
 
 def wrap(name, encoder, params):
     params = params.model_copy(update={"shortlist": None})
+    params = params.model_copy(update={"shortlist": None})
     model = EncoderModel(encoder, params, fetch_tokenizer(name, None)[0], SETUP)
     return model, model.layout([Passage.of(sentences, "en") for sentences in DOCUMENTS])
 
@@ -69,7 +70,8 @@ def reopened(model, folder):
 
 def graph_vectors(model, graphs, documents, precision="fp32"):
     engine = GraphEngine(graphs, arrays_of(model), precision, threads=1)
-    return torch.from_numpy(np.concatenate([engine._encode(d)() for d in documents]))
+    flat = np.concatenate([engine._encode(document)() for document in documents])
+    return torch.from_numpy(flat).view(-1, model.encoder.width)
 
 
 def stock_vectors(stock, documents):

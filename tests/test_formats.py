@@ -350,3 +350,17 @@ def test_any_bytes_give_a_text_or_an_error_that_names_the_file(tmp_path_factory,
     assert "".join("".join(split(document.text, "en").sentences).split()) == "".join(
         document.text.split()
     )
+
+
+def test_a_sentence_that_a_typist_broke_over_two_paragraphs_is_whole(tmp_path):
+    document = docx.Document()
+    document.add_paragraph("Pour two litres of water into the flask and stir well. Warm it to")
+    document.add_paragraph("40 degrees over a low flame.")
+    document.add_paragraph("What the second batch showed us about heat and about stirring")
+    document.add_paragraph("12 flasks cracked.")
+    document.save(tmp_path / "steps.docx")
+    sentences = split(extsum.read(tmp_path / "steps.docx"), "en").sentences
+    assert (sentences[1], sentences[-1]) == (
+        "Warm it to 40 degrees over a low flame.",
+        "12 flasks cracked.",
+    )

@@ -14,11 +14,10 @@ from torch.nn.attention import SDPBackend
 
 from extsum import Summarizer, UserError
 from extsum.networks import attention
-from extsum.networks.batches import head_inputs
 from extsum.networks.engine import TorchEngine
 from extsum.networks.hardware import Hardware, choose
 from extsum.networks.saved import load_model
-from extsum.scoring.encoded import EncoderScorer
+from extsum.scoring.encoded import EncoderScorer, Outputs
 from extsum.scoring.light.features import light_inputs
 from extsum.scoring.saved import READY, SavedModel
 
@@ -34,13 +33,14 @@ def test_a_step_has_the_right_shapes_and_never_waits(encoder, precision, changes
     model, hardware = tiny_model(encoder, **changes).to(META), Hardware(META, precision, 100)
     documents = [document for document in model.layout(passages()) if len(document.read)]
     count = sum(len(document.read) for document in documents)
-    source, inputs = model.pack(documents, hardware), head_inputs(documents, META)
+    source, inputs = model.pack(documents, hardware), model.inputs(documents, META)
     assert all(batch.windows.together for batch in source.batches)
-    logits = model(source, inputs, hardware.dtype, False)
-    logits.sum().backward()
+    logits, outputs = model(source, inputs, hardware.dtype, False)
+    (logits.sum() + (0 if outputs is None else outputs.sum())).backward()
     assert (logits.shape, logits.dtype) == ((count,), torch.float32)
     assert all(weight.grad.shape == weight.shape for weight in model.parameters())
-    assert TorchEngine(model, hardware).vectors(documents).shape == (count, 32)
+    rows = count if outputs is None else sum((d.owners >= 0).sum() for d in documents)
+    assert TorchEngine(model, hardware).vectors(documents).shape == (rows, 32)
 
 
 def test_the_light_network_too():
@@ -72,7 +72,7 @@ def test_the_engine_is_given_its_next_pass_before_the_last_is_collected(encoder)
 
         def start(self, documents):
             events.append("start")
-            return lambda: events.append("wait") or np.zeros(len(documents[0].read))
+            return lambda: events.append("wait") or Outputs(np.zeros(len(documents[0].read)))
 
     list(EncoderScorer(tiny_model(encoder).layout, Engine()).score(passages()[:1] * 3))
     assert events == ["start", "start", "wait", "start", "wait", "wait"]

@@ -57,6 +57,8 @@ def tiny_model(encoder, **changes):
     tokenizer, light = fetch_tokenizer(str(encoder), None)[0], SavedModel(READY).light()
     model = EncoderModel(scratch_encoder(params, tokenizer.size), params, tokenizer, SETUP, light)
     torch.nn.init.normal_(model.head.score.weight, std=0.2)  # for scores that differ
+    if model.head.ngrams:
+        torch.nn.init.normal_(model.head.ngrams[1].weight, std=0.1)
     return model
 
 
@@ -86,7 +88,8 @@ def test_graphs_give_torchs_scores(encoder, changes):
 
     def logits(engine):
         scores = EncoderScorer(model.layout, engine).score(passages())
-        return np.concatenate([own.logits for own in scores])
+        both = [part for own in scores for part in (own.logits, own.ngram_logits)]
+        return np.concatenate([part for part in both if part is not None])
 
     expected, graphs = logits(TorchEngine(model, choose("cpu", "fp32"))), export(model)
     assert expected.std() > 0.1

@@ -49,6 +49,12 @@ CHINESE = [
         (GERMAN, "Wie oft fahren Züge?", 2),
         (CHINESE, "石桥是哪一年建成的？", 1),
         (["Rent is due on the first day.", "Cats are banned here."], "Can I bring a cat?", 1),
+        (
+            ["Der Saal war voll.", "Ein Chor trug die Nationalhymne vor."],
+            "Wer sang die Nationalhymne?",
+            1,
+        ),
+        (["The court met in May.", "Töregene was married to Ögedei."], "Who was Ogedei's wife?", 1),
         (["공사는 봄에 시작된다."], "공사가 언제 시작하나?", 0),
         (["开往海边的火车每小时一班。", "这座桥将耗资四千万元。"], "桥的造价是多少？", 1),
     ],

@@ -1,9 +1,14 @@
 """The reader's rules. The texts are model-written."""
 
+import random
+import re
+from itertools import islice
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import WORDS
 from test_sets import Knows
 
 import extsum
@@ -11,6 +16,7 @@ from extsum.scoring.passage import Passage, Scores
 from extsum.selection.cues import cues_of
 from extsum.selection.policy import Policy
 from extsum.selection.select import select
+from extsum.text.sentences import split
 from extsum.text.words import count_words
 
 
@@ -29,6 +35,12 @@ from extsum.text.words import count_words
         ("en", "Farmers were quick to take up this method.", True),
         ("en", "Ortiz lost his licence because of them.", True),
         ("en", "The old pump broke, so we sold it.", True),
+        ("en", "Ortiz asked him to resign.", True),
+        ("en", "The maker has replaced it with a newer pump.", True),
+        ("en", "Around the budget, which we discuss next week.", True),
+        ("en", "Around half of the growers lost the crop.", False),
+        ("en", "Ortiz said the vote had surprised him.", False),
+        ("fr", "Toutes ces pistes seront ouvertes en mai.", True),
         ("en", "Growers say that they lost a third of the crop.", False),
         ("en", "Ortiz said that he would resign.", False),
         ("en", "The driver lost his licence.", False),
@@ -79,6 +91,12 @@ def test_a_sentence_comes_with_the_one_it_needs_or_stays_out():
         "Residents wade along Mill Lane (pictured) as rain keeps falling.",
         "So what comes next for the people of the valley?",
         "What a night.",
+        "The depths that wardens measured along the lane are given below.",
+        "We list the results in Table 3.",
+        "In this section, we look at what the wardens did next.",
+        "We, we think our, our pumps are… are mostly working now.",
+        "The wardens were going to ask for more of…",
+        "Councillor Dana Whitlow: Yes, very much.",
         "The council has asked every household to do these things:",
         "and carry sandbags to the doors along Mill Lane.",
         "On Sunday night two hundred Weirfield homes were flooded by the river.",
@@ -144,3 +162,59 @@ def test_a_teaser_neither_parts_a_pronoun_from_its_name_nor_stands_in_for_a_summ
     text = [*STORY[:2], "READ MORE: Ten floods to remember", STORY[2]]
     assert pick(text, [-3, 0, 5, 4]) == [1, 3]
     assert pick(text, [1, 0, 5, -1], "words", 6) == [0]
+
+
+def test_what_leans_on_an_earlier_section_stays_out():
+    text = [STORY[0], "# Rescue", STORY[2], STORY[3]]
+    assert pick(text, [1, 0, 5, 0]) == [0, 3]
+
+
+def report(*extra):
+    """Twelve sections of twenty sentences, of which no two have a word in common."""
+    rng = random.Random(0)
+    made = iter(rng.sample([a + b for a in WORDS for b in WORDS[::7]], 3000))
+
+    def paragraph():
+        return " ".join(" ".join(islice(made, 8)).capitalize() + "." for _ in range(10))
+
+    sections = [f"# Part {n}\n\n{paragraph()}\n\n{paragraph()}" for n in range(12)]
+    return "\n\n".join([*sections, *extra])
+
+
+def by_layout(text, favoured, length, rules=True):
+    """The chosen sentences, where those with the favoured word score a little higher."""
+    found = split(text, "en")
+    passage = Passage(
+        found.sentences, np.array(found.selectable), "en", prominence=found.prominence
+    )
+    scores = Scores(np.array([0.5 * (favoured in sentence) for sentence in found.sentences]))
+    chosen = select(passage, scores, Policy("sentences", length, True, reader_rules=rules)).chosen
+    return [found.sentences[index] for index in chosen]
+
+
+def test_a_long_document_is_summarized_by_what_opens_its_sections():
+    text = report()
+    assert by_layout(text, "nothing", 12) == re.findall(r"# Part \d+\n\n(.*?\.)", text)
+    assert by_layout(text, "nothing", 3, rules=False) == re.findall(r"[A-Z][a-z ]+\.", text)[:3]
+
+
+@pytest.mark.parametrize(
+    "matter",
+    [
+        "# Acknowledgments\n\nWe thank the wardens for all their zeal.",
+        "# References\n\nAmes 2019.\n\n# Appendix\n\nThe wardens showed great zeal that night.",
+        "# Steps\n\n1. Check the sluice with zeal every morning.\n2. Write the depth in the book.",
+        "".join(f"![Plate]({n}.png)\n\n" for n in range(9))
+        + "Buy our new book on the zeal of bees.",
+    ],
+)
+def test_back_matter_and_steps_give_way(matter):
+    assert "zeal" in by_layout(report(matter), "zeal", 1, rules=False)[0]
+    assert "zeal" not in "".join(by_layout(report(matter), "zeal", 24))
+
+
+def test_a_long_documents_own_terms_block_nothing():
+    rng = random.Random(0)
+    text = [f"The standing trustee {' '.join(rng.sample(WORDS, 8))}." for _ in range(200)]
+    text[1] = text[0].replace(" ".join(text[0].split()[-5:]), "closes each file in May.")
+    assert pick([*text, STORY[0]], [*np.linspace(5, 1, 200), 0], length=3) == [0, 2, 3]

@@ -13,10 +13,10 @@ from extsum.common.chunks import by_budget
 from extsum.documents.document import Document
 from extsum.output.summaries import Outcome
 from extsum.scoring.saved import READY, SavedModel
-from extsum.summarizer.api import Summarizer, text_size
+from extsum.summarizer.api import Summarizer
 from extsum.summarizer.request import Request
 from extsum.summarizer.together import check_joint_size
-from extsum.text.sentences import length
+from extsum.text.sentences import length, text_size
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,18 @@ class HeadInputs:
     features: Tensor  # (sentences, FEATURES)
 
 
+@dataclass(frozen=True)
+class Pooling:
+    """From the vectors of tokens to those of sentences."""
+
+    owners: Tensor  # (pooled tokens,): each one's sentence
+    counts: Tensor  # (sentences, 1)
+
+    def __call__(self, tokens: Tensor) -> Tensor:
+        sums = tokens.new_zeros(len(self.counts), tokens.shape[1], dtype=torch.float32)
+        return sums.index_add_(0, self.owners, tokens.float()) / self.counts
+
+
 def pack(
     documents: Sequence[Windowed], pass_tokens: int, device: torch.device, multiple: int
 ) -> Tokenized:
@@ -59,7 +71,6 @@ def pack(
         return -(-window.shape[1] // multiple) * multiple
 
     batches = []
-    pooled = np.zeros(first, np.int64)
     for chunk in by_budget(windows, rounded, pass_tokens):
         lengths = list(map(rounded, chunk))
         filled = [window.shape[1] for window in chunk]
@@ -71,7 +82,6 @@ def pack(
             table[:3, start : start + size] = window
             positions[start : start + size] = np.arange(size)
         rows = np.flatnonzero(owners >= 0)
-        np.add.at(pooled, owners[rows], 1)
         rows_per_window = np.diff(np.searchsorted(rows, ends), prepend=0)
         batches.append(
             EncoderBatch(
@@ -84,6 +94,7 @@ def pack(
                 owners=to_device(owners[rows], device),
             )
         )
+    pooled = np.concatenate([document.pooled for document in documents])
     return Tokenized(batches, to_device(pooled[:, None], device))
 
 
@@ -94,3 +105,9 @@ def head_inputs(documents: Sequence[Windowed], device: torch.device) -> HeadInpu
         to_device(np.concatenate([np.arange(len(d.read)) for d in documents]), device),
         to_device(np.concatenate(list(map(features, documents))), device),
     )
+
+
+def pooling(documents: Sequence[Windowed], device: torch.device) -> Pooling:
+    counts = np.concatenate([document.pooled for document in documents])
+    owners = np.arange(len(counts)).repeat(counts)
+    return Pooling(to_device(owners, device), to_device(counts[:, None], device))

@@ -10,11 +10,12 @@ import torch
 from torch import Tensor, nn
 
 from extsum.common.disk import digest
-from extsum.networks.batches import head_inputs, to_device
+from extsum.networks.batches import to_device
 from extsum.networks.encoder import Dense, Encoder
 from extsum.networks.hardware import Hardware
-from extsum.networks.network import EncoderModel, sentence_vectors
+from extsum.networks.network import EncoderModel
 from extsum.scoring.cache import Cache, Lookup, identity
+from extsum.scoring.encoded import Outputs
 from extsum.scoring.windows import Windowed
 
 # The code between windows and vectors. An edit to a head or a feature keeps the cache.
@@ -66,39 +67,48 @@ class TorchEngine:
     def _identity(self) -> bytes:
         hardware, encoder = self.hardware, self.model.encoder
         facts = [encoder.describe(), hardware.device.type, hardware.precision, torch.__version__]
+        facts.append(self.model.encode.__name__)
         code = [digest(Path(__file__).with_stem(name)) for name in _VECTOR_CODE]
         return identity([facts, code], map(_raw, encoder.parameters()))
 
     def _encode(self, documents: Sequence[Windowed]) -> Tensor:
         batch = self.model.pack(documents, self.hardware)
-        return sentence_vectors(self._encoder, batch, self.hardware.dtype)
+        return self.model.encode(self._encoder, batch, self.hardware.dtype)
 
     def _vectors(self, documents: Sequence[Windowed]) -> tuple[Tensor, Callable[[], None]]:
         """Also gives a call that stores the new ones. Only that call waits for the device."""
         if self._cache is None:
             return self._encode(documents), lambda: None
         hardware, lookup = self.hardware, Lookup(self._cache, lambda: self._identity, documents)
-        sizes = [len(document.read) for document in lookup.missing]
+        by_token = self.model.params.predicts_ngrams
+        sizes = [int(d.pooled.sum()) if by_token else len(d.read) for d in lookup.missing]
         new = self._encode(lookup.missing).split(sizes) if sizes else ()
         fetched = _fetch(new) if new else list
-        every = lookup.merged(new, lambda raw: to_device(raw, hardware.device).view(hardware.dtype))
-        return torch.cat(every), lambda: lookup.keep(list(map(_raw, fetched())))
+
+        def restored(raw: np.ndarray) -> Tensor:
+            numbers = to_device(raw, hardware.device).view(hardware.dtype)
+            return numbers.view(-1, self.model.encoder.width)
+
+        return torch.cat(lookup.merged(new, restored)), lambda: lookup.keep(
+            list(map(_raw, fetched()))
+        )
 
     @torch.no_grad()
     def vectors(self, documents: Sequence[Windowed]) -> Tensor:
-        """(sentences read, width). The encoder runs only on what the cache lacks."""
+        """What the model's `encode` gives. The encoder runs only on what the cache lacks."""
         vectors, store = self._vectors(documents)
         store()
         return vectors
 
     @torch.no_grad()
-    def start(self, documents: Sequence[Windowed]) -> Callable[[], np.ndarray]:
+    def start(self, documents: Sequence[Windowed]) -> Callable[[], Outputs]:
         vectors, store = self._vectors(documents)
-        inputs = head_inputs(documents, self.hardware.device)
-        fetched = _fetch([self.model.head.eval()(vectors, inputs)])
+        self.model.head.eval()
+        judged = self.model.judge(vectors, self.model.inputs(documents, self.hardware.device))
+        fetched = _fetch([tensor for tensor in judged if tensor is not None])
 
-        def logits() -> np.ndarray:
+        def outputs() -> Outputs:
             store()
-            return fetched()[0].numpy()
+            return Outputs(*(tensor.numpy() for tensor in fetched()))
 
-        return logits
+        return outputs

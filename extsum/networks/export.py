@@ -35,7 +35,7 @@ class NotExportable(UserError):
 class _Traced(nn.Module):
     """A function of tensors, with the model's weights under the names they are saved by."""
 
-    def __init__(self, model: EncoderModel, function: Callable[..., Tensor]) -> None:
+    def __init__(self, model: EncoderModel, function: Callable[..., Any]) -> None:
         super().__init__()
         self.encoder, self.head, self.forward = model.encoder, model.head, function
 
@@ -75,7 +75,7 @@ def _exported_as(operator: str, symbolic: Callable[..., Any]) -> Iterator[None]:
         torch.onnx.unregister_custom_op_symbolic(f"aten::{operator}", _OPSET)
 
 
-def _trace(model: EncoderModel, function: Callable[..., Tensor], **inputs: Tensor) -> bytes:
+def _trace(model: EncoderModel, function: Callable[..., Any], **inputs: Tensor) -> bytes:
     """The first axis of each input may have any length."""
     with io.BytesIO() as file, warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
@@ -110,10 +110,11 @@ def _lower(traced: bytes, model: EncoderModel, int8: bool = False) -> Graph:
     """Write out the linear layers, and turn the weights from inputs into named constants."""
     proto, weights = onnx.load_from_string(traced), model.weights()
     graph = proto.graph
+    rounded = {name for name in weights if name.startswith("encoder.")}
     nodes: list[onnx.NodeProto] = []
     for node in graph.node:
         is_linear = node.domain == _OURS
-        nodes += _products(node, int8 and node.input[1] in weights) if is_linear else [node]
+        nodes += _products(node, int8 and node.input[1] in rounded) if is_linear else [node]
     constants = []
     for name in sorted({name for node in nodes for name in node.input}):
         matrix = name.removesuffix(LEVELS).removesuffix(SCALES)
@@ -144,10 +145,11 @@ def _made_up(model: EncoderModel, lengths: list[int]) -> Windowed:
 
 
 def _graphs(model: EncoderModel) -> Graphs:
-    def encode(ids: Tensor, segments: Tensor, rows: Tensor) -> Tensor:
+    def encode(ids: Tensor, segments: Tensor, rows: Tensor) -> tuple[Tensor, ...]:
         positions = torch.arange(ids.shape[0])
         batch = EncoderBatch(ids, positions, segments, Whole(), rows, Whole(), owners=rows)
-        return model.encoder(batch, torch.float32, False)
+        hidden = model.encoder(batch, torch.float32, False)
+        return (hidden, model.head.ngrams(hidden)) if model.head.ngrams else (hidden,)
 
     def judge(vectors: Tensor, positions: Tensor, features: Tensor) -> Tensor:
         return model.head(vectors, HeadInputs(Whole(), positions, features))
@@ -189,6 +191,7 @@ def export(model: EncoderModel) -> Graphs:
         raise
     except Exception as error:  # the exporter and the runtime have no common kind
         raise NotExportable(f"the encoder cannot be exported ({error!s:.200})") from None
-    if not np.allclose(found, reference.start(documents)(), atol=1e-3, rtol=1e-3):
-        raise NotExportable("the encoder gives other scores when it is exported")
+    for ours, theirs in zip(found, reference.start(documents)(), strict=True):
+        if ours is not None and theirs is not None and not np.allclose(ours, theirs, 1e-3, 1e-3):
+            raise NotExportable("the encoder gives other scores when it is exported")
     return graphs

@@ -10,6 +10,7 @@ from extsum.networks.attention import Spans, attend
 from extsum.networks.batches import HeadInputs
 from extsum.scoring.features import FEATURES
 from extsum.scoring.params import HeadParams
+from extsum.scoring.word_rows import TOKEN_OUTPUTS
 
 
 class Linear(nn.Module):
@@ -76,7 +77,7 @@ KINDS = {"linear": Linear, "transformer": Transformer, "lstm": Lstm}
 class Head(nn.Module):
     """Always fp32: it is a small part of the work, and bf16 would round scores into ties."""
 
-    def __init__(self, inputs: int, params: HeadParams) -> None:
+    def __init__(self, inputs: int, params: HeadParams, ngrams: bool = False) -> None:
         super().__init__()
         width = inputs if params.kind == "linear" else params.width or inputs
         self.project: nn.Module = nn.Identity()
@@ -88,6 +89,12 @@ class Head(nn.Module):
         self.context = KINDS[params.kind](width, params)
         self.score = nn.Linear(width, 1)
         nn.init.constant_(self.score.bias, -2.0)  # few sentences are chosen
+        self.ngrams = None
+        if ngrams:  # for each token. It starts by leaving the light model's logits as they are.
+            layer = nn.Linear(inputs, TOKEN_OUTPUTS)
+            nn.init.zeros_(layer.weight)
+            nn.init.zeros_(layer.bias)
+            self.ngrams = nn.Sequential(nn.LayerNorm(inputs, elementwise_affine=False), layer)
 
     def forward(self, vectors: Tensor, inputs: HeadInputs) -> Tensor:
         x = self.project(vectors.float())

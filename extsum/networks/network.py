@@ -1,6 +1,6 @@
 """The model: an encoder, the pooling of its tokens into sentences, and a head."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ from torch import Tensor
 
 from extsum.common.disk import replacing, write_text
 from extsum.common.errors import UserError
-from extsum.networks.batches import HeadInputs, Tokenized, pack
+from extsum.networks.batches import HeadInputs, Pooling, Tokenized, head_inputs, pack, pooling
 from extsum.networks.encoder import BertEncoder, Encoder
 from extsum.networks.hardware import Hardware
 from extsum.networks.heads import Head
@@ -26,18 +26,36 @@ from extsum.scoring.windows import Windowed
 # very long document does not take all the memory there is.
 _KEPT_TOKENS = 16_384
 
+Inputs = tuple[HeadInputs, Pooling | None]  # what the head needs beside the vectors
+
+
+def _hidden(
+    encoder: Encoder, source: Tokenized, dtype: torch.dtype, recompute: bool
+) -> Iterator[Tensor]:
+    done = 0
+    for batch in source.batches:
+        again = torch.is_grad_enabled() and (recompute or done >= _KEPT_TOKENS)
+        yield encoder(batch, dtype, again)
+        done += len(batch.ids)
+
 
 def sentence_vectors(
     encoder: Encoder, source: Tokenized, dtype: torch.dtype, recompute: bool = False
 ) -> Tensor:
     """(sentences, width): the mean of each sentence's pooled tokens."""
     sums = torch.zeros(len(source.pooled), encoder.width, device=source.pooled.device)
-    done = 0
-    for batch in source.batches:
-        again = torch.is_grad_enabled() and (recompute or done >= _KEPT_TOKENS)
-        sums.index_add_(0, batch.owners, encoder(batch, dtype, again).float())
-        done += len(batch.ids)
+    for batch, hidden in zip(
+        source.batches, _hidden(encoder, source, dtype, recompute), strict=True
+    ):
+        sums.index_add_(0, batch.owners, hidden.float())
     return (sums / source.pooled).to(dtype)
+
+
+def token_vectors(
+    encoder: Encoder, source: Tokenized, dtype: torch.dtype, recompute: bool = False
+) -> Tensor:
+    """(pooled tokens, width)"""
+    return torch.cat(list(_hidden(encoder, source, dtype, recompute))).to(dtype)
 
 
 class EncoderModel(Trainable):
@@ -59,7 +77,8 @@ class EncoderModel(Trainable):
             raise UserError("model.pooling must be mean: this encoder has no [CLS] token")
         self.tokenizer, self.light = tokenizer, light if params.shortlist else None
         self.encoder = encoder
-        self.head = Head(encoder.width, params.head)
+        self.head = Head(encoder.width, params.head, params.predicts_ngrams)
+        self.encode = token_vectors if params.predicts_ngrams else sentence_vectors
 
     @property
     def layout(self) -> Layout:
@@ -72,13 +91,24 @@ class EncoderModel(Trainable):
         multiple = 32 if compiled and isinstance(self.encoder, BertEncoder) else 1
         return pack(documents, hardware.pass_tokens, hardware.device, multiple)
 
+    def inputs(self, documents: Sequence[Windowed], device: torch.device) -> Inputs:
+        by_token = self.params.predicts_ngrams
+        return head_inputs(documents, device), pooling(documents, device) if by_token else None
+
+    def judge(self, vectors: Tensor, inputs: Inputs) -> tuple[Tensor, Tensor | None]:
+        """From what `encode` gives, a logit for each sentence and any outputs of the tokens."""
+        sentences, pool = inputs
+        if pool is None or self.head.ngrams is None:
+            return self.head(vectors, sentences), None
+        return self.head(pool(vectors), sentences), self.head.ngrams(vectors.float())
+
     def forward(
-        self, source: Tokenized | Tensor, inputs: HeadInputs, dtype: torch.dtype, recompute: bool
-    ) -> Tensor:
-        """A logit for each sentence, from its tokens or from a frozen encoder's vectors."""
+        self, source: Tokenized | Tensor, inputs: Inputs, dtype: torch.dtype, recompute: bool
+    ) -> tuple[Tensor, Tensor | None]:
+        """`source` is tokens, or a frozen encoder's vectors."""
         if isinstance(source, Tokenized):
-            source = sentence_vectors(self.encoder, source, dtype, recompute)
-        return self.head(source, inputs)
+            source = self.encode(self.encoder, source, dtype, recompute)
+        return self.judge(source, inputs)
 
     def freeze(self, what: str | int) -> None:
         """Stop training the embeddings, those and a number of lower layers, or the encoder."""

@@ -36,8 +36,11 @@ def load_encoder_model(saved: SavedModel, params: ModelParams | None = None) -> 
         encoder = build_encoder(saved.encoder, params)
     model = EncoderModel(encoder, params, tokenizer, saved.setup, saved.light())
     wanted = model.weights()
-    if params.head.model_copy(update={"dropout": before.head.dropout}) != before.head:
+    same = {"dropout": before.head.dropout, "ngrams": before.head.ngrams}
+    if params.head.model_copy(update=same) != before.head:
         wanted = {name: value for name, value in wanted.items() if not name.startswith("head.")}
+    if not before.predicts_ngrams:
+        wanted = {name: value for name, value in wanted.items() if ".ngrams." not in name}
     with opening(saved.folder / WEIGHTS_FILE) as path:
         weights = load_weights(saved.shared / FROZEN_FILE) if saved.shared != saved.folder else {}
         weights |= load_weights(path)

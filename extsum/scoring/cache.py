@@ -1,4 +1,4 @@
-"""Sentence vectors in a bounded store on disk, by content. Those unused for longest go first.
+"""An encoder's vectors in a bounded store on disk, by content. Those unused for longest go first.
 
 Damage costs only time: a file found to be bad is replaced by an empty one.
 """
@@ -115,19 +115,17 @@ class Lookup:
         self, cache: Cache | None, encoder: Callable[[], bytes], documents: Sequence[Windowed]
     ) -> None:
         """`encoder` gives its identity, which takes too long to find where there is no cache."""
-        self._cache, self._documents = cache, documents
+        self._cache = cache
         self._keys = [_key(encoder(), document) for document in documents] if cache else []
         self._found = list(map(cache.get, self._keys)) if cache else [None] * len(documents)
         self.missing = [d for d, found in zip(documents, self._found, strict=True) if not found]
 
     def merged(self, new: Iterable[V], convert: Callable[[np.ndarray], V]) -> list[V]:
-        """Every document's. `convert` is given the stored ones as (sentences read, bytes)."""
+        """Every document's. `convert` is given each stored one's bytes."""
         fresh = iter(new)
         return [
-            convert(np.frombuffer(bytearray(found), np.uint8).reshape(len(document.read), -1))
-            if found
-            else next(fresh)
-            for document, found in zip(self._documents, self._found, strict=True)
+            convert(np.frombuffer(bytearray(found), np.uint8)) if found else next(fresh)
+            for found in self._found
         ]
 
     def keep(self, new: Sequence[np.ndarray]) -> None:

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from extsum.common.chunks import by_budget
+from extsum.scoring.light.network import NumpyOps
 from extsum.scoring.light.scorer import LightScorer
 from extsum.scoring.params import ModelParams
 from extsum.scoring.passage import Passage, Scores, Tokens, check_finite
 from extsum.scoring.tokenizer import Tokenizer
 from extsum.scoring.windows import Windowed, lay_out, lay_out_pairs
+from extsum.scoring.word_rows import corrections, word_rows
+from extsum.text.sentences import text_size
 
 _LEAST_SHORTLIST, _SUMMARIES_A_SHORTLIST = 6, 3
 _LONG_SHARE = 20  # a long document's shortlist is at least one in this many of its sentences
@@ -49,32 +52,41 @@ class Layout:
     def __call__(self, passages: Sequence[Passage]) -> list[Windowed]:
         priors = self.light.score(passages) if self.light else [None] * len(passages)
         shortlists = list(map(self._shortlist, passages, priors))
+        with_ends = self.params.predicts_ngrams  # which prepared tokens lack
+        known = [None if with_ends else passage.tokens for passage in passages]
         untokenized = [
             [text if read else "" for text, read in zip(passage.sentences, kept, strict=True)]
-            for passage, kept in zip(passages, shortlists, strict=True)
-            if passage.tokens is None
+            for passage, kept, tokens in zip(passages, shortlists, known, strict=True)
+            if tokens is None
         ]
-        found = iter(self.tokenizer.encode(untokenized))
+        found = iter(self.tokenizer.encode(untokenized, with_ends))
         documents = []
-        for passage, prior, kept in zip(passages, priors, shortlists, strict=True):
-            tokens = _only(passage.tokens or next(found), kept)
+        for passage, prior, kept, given in zip(passages, priors, shortlists, known, strict=True):
+            tokens = _only(given, kept) if given else next(found)
             if passage.query is None:
                 document = lay_out(tokens, self.params, self.tokenizer)
             else:
                 (query,) = self.tokenizer.encode([[passage.query]])
                 document = lay_out_pairs(tokens, query.ids, self.params, self.tokenizer)
-            documents.append(replace(document, prior=prior))
+            rows = None
+            if with_ends and prior:
+                rows = word_rows(passage.ngrams, tokens, document.read, document.pooled)
+            documents.append(replace(document, prior=prior, word_rows=rows))
         return documents
+
+
+class Outputs(NamedTuple):
+    """An engine's, for documents end to end."""
+
+    logits: np.ndarray  # (sentences read,)
+    tokens: np.ndarray | None = None  # (pooled tokens, TOKEN_OUTPUTS), where it predicts n-grams
 
 
 class Engine(Protocol):
     pass_tokens: int  # how much text keeps it busy
 
-    def start(self, documents: Sequence[Windowed]) -> Callable[[], np.ndarray]:
-        """Sets to work on documents that each have a sentence to read.
-
-        What it returns waits for the logits of the sentences read, end to end.
-        """
+    def start(self, documents: Sequence[Windowed]) -> Callable[[], Outputs]:
+        """Sets to work on documents that each have a sentence to read. The result waits for it."""
 
 
 class EncoderScorer:
@@ -85,26 +97,31 @@ class EncoderScorer:
     def score(self, passages: Sequence[Passage]) -> Iterator[Scores]:
         """The engine is kept a pass ahead, so it works while the caller uses the last scores."""
         waiting: Iterable[Scores] = ()
-        for some in by_budget(passages, _rough_tokens, self.engine.pass_tokens):
+        for some in by_budget(passages, _size, self.engine.pass_tokens):
             documents = self.layout(some)
             present = [document for document in documents if len(document.read)]
-            logits = self.engine.start(present) if present else lambda: np.zeros(0)
+            wait = self.engine.start(present) if present else lambda: Outputs(np.zeros(0))
             yield from waiting
-            waiting = _scores(documents, logits)
+            waiting = _scores(documents, wait)
         yield from waiting
 
 
-def _rough_tokens(passage: Passage) -> int:
-    return sum(map(len, passage.sentences)) // 4 + 1
+def _size(passage: Passage) -> int:
+    return text_size(passage.sentences)
 
 
-def _scores(documents: list[Windowed], wait: Callable[[], np.ndarray]) -> Iterator[Scores]:
-    found, start = check_finite(wait()), 0
+def _scores(documents: list[Windowed], wait: Callable[[], Outputs]) -> Iterator[Scores]:
+    found, tokens = wait()
+    check_finite(found)
     for document in documents:
         prior = document.prior or Scores(np.full(len(document.tokens.lengths), np.nan, "f"))
-        logits = prior.logits.copy()
-        own = found[start : start + len(document.read)]
+        logits, ngram_logits, rows = prior.logits.copy(), prior.ngram_logits, document.word_rows
+        own, found = np.split(found, [len(document.read)])
         # The two models err in different ways, so their mean beats either.
         logits[document.read] = (own + logits[document.read]) / 2 if document.prior else own
-        start += len(document.read)
-        yield Scores(logits, prior.ngram_logits, document.cut)
+        if rows and tokens is not None and ngram_logits is not None:
+            own, tokens = np.split(tokens, [document.pooled.sum()])
+            pairs = ngram_logits.reshape(-1, 2).copy()
+            pairs[rows.words] += corrections(own, rows.rows, rows.next_rows, NumpyOps)
+            ngram_logits = pairs.ravel()
+        yield Scores(logits, ngram_logits, document.cut)

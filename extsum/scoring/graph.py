@@ -17,12 +17,13 @@ import numpy as np
 
 from extsum.common.disk import digest, replacing
 from extsum.scoring.cache import Cache, Lookup, identity
-from extsum.scoring.encoded import EncoderScorer, Layout
+from extsum.scoring.encoded import EncoderScorer, Layout, Outputs
 from extsum.scoring.features import features, head_parts
 from extsum.scoring.saved import WEIGHTS_FILE, SavedModel, opening
 from extsum.scoring.tensor_files import load_arrays, save_arrays
 from extsum.scoring.tokenizer import load_tokenizer
 from extsum.scoring.windows import Windowed
+from extsum.scoring.word_rows import TOKEN_OUTPUTS
 
 GRAPHS_FILE = "graphs.safetensors"
 # Added to a matrix's name, for the two arrays that stand for it in int8.
@@ -41,7 +42,7 @@ class Graph:
 
 @dataclass(frozen=True)
 class Graphs:
-    fp32: Graph  # the encoder, from one window to the vectors of its pooled tokens
+    fp32: Graph  # the encoder, from one window to its pooled tokens' vectors and any outputs
     int8: Graph  # the same, with 8-bit products
     head: Graph  # from one document's sentence vectors to their logits
     auto: str = "fp32"  # int8, once that has been seen to keep the model's scores
@@ -90,10 +91,11 @@ class _Session:
         options.log_severity_level = 4  # errors are raised, and need not be printed too
         self._session = runtime.InferenceSession(graph.onnx, options, ["CPUExecutionProvider"])
         self._inputs = [given.name for given in self._session.get_inputs()]
+        self.outputs = len(self._session.get_outputs())
 
-    def __call__(self, **inputs: np.ndarray) -> np.ndarray:
+    def __call__(self, **inputs: np.ndarray) -> list[np.ndarray]:
         """A graph takes only the inputs that its model uses."""
-        return self._session.run(None, {name: inputs[name] for name in self._inputs})[0]
+        return self._session.run(None, {name: inputs[name] for name in self._inputs})
 
 
 class GraphEngine:
@@ -112,6 +114,7 @@ class GraphEngine:
         self._graphs, self._weights, self._threads, self._cache = graphs, weights, threads, cache
         self._encoder = _Session(getattr(graphs, self.precision), weights)
         self._head = _Session(graphs.head, weights)
+        self._by_token = self._encoder.outputs > 1
         self._pools: dict[int, ThreadPoolExecutor] = {}
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
@@ -126,50 +129,58 @@ class GraphEngine:
     def _identity(self) -> bytes:
         graph = getattr(self._graphs, self.precision)
         facts = [import_runtime().__version__, digest(Path(__file__))]
-        used = (array for name, array in sorted(self._weights.items()) if name.startswith("enc"))
+        used = (self._weights[name] for name in self._graphs.fp32.weights)
         return identity(facts, chain([np.frombuffer(graph.onnx, np.uint8)], used))
 
-    def _window(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Its sentences' places in `read`, and the sum of each one's pooled tokens."""
+    def _window(self, columns: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Its sentences' places in `read`, the sum of each one's pooled tokens, and any outputs."""
         ids, segments, owners = columns
         rows = np.flatnonzero(owners >= 0)
-        hidden = self._encoder(ids=ids, segments=segments, rows=rows)  # (rows, width)
+        hidden, *outputs = self._encoder(ids=ids, segments=segments, rows=rows)  # (rows, ...)
         places, starts = np.unique(owners[rows], return_index=True)
-        return places, np.add.reduceat(hidden, starts)
+        return places, np.add.reduceat(hidden, starts), *outputs
 
     def _encode(self, document: Windowed) -> Callable[[], np.ndarray]:
-        """Starts on its windows. What it returns waits for the (sentences read, width) vectors."""
+        """Starts on its windows. What it returns waits for one flat array, as the cache keeps it.
+
+        That has any outputs of the tokens, then the (sentences read, width) vectors.
+        """
         columns = np.array([document.ids, document.segments, document.owners], np.int64)
         windows = np.split(columns, np.cumsum(document.windows[:-1], dtype=int), axis=1)
         running = self._pool.map(self._window, windows)
 
-        def vectors() -> np.ndarray:
-            places, sums = map(np.concatenate, zip(*running, strict=True))
+        def encoded() -> np.ndarray:
+            places, sums, *outputs = map(np.concatenate, zip(*running, strict=True))
             # A sentence longer than a window has a sum from each.
             totals = np.add.reduceat(sums, np.unique(places, return_index=True)[1])
-            pooled = np.bincount(document.owners[document.owners >= 0])
-            return totals / pooled[:, None].astype(np.float32)
+            vectors = totals / document.pooled[:, None].astype(np.float32)
+            return np.concatenate([*outputs, vectors], axis=None)
 
-        return vectors
+        return encoded
 
-    def _logits(self, document: Windowed, vectors: np.ndarray) -> list[np.ndarray]:
-        own = features(document)
-        return [
-            self._head(vectors=vectors[part], positions=part, features=own[part])
+    def _judge(self, document: Windowed, encoded: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        split = self._by_token * TOKEN_OUTPUTS * document.pooled.sum()
+        vectors, own = encoded[split:].reshape(len(document.read), -1), features(document)
+        logits = [
+            self._head(vectors=vectors[part], positions=part, features=own[part])[0]
             for part in head_parts(document)
         ]
+        return np.concatenate(logits), encoded[:split].reshape(-1, TOKEN_OUTPUTS)
 
-    def start(self, documents: Sequence[Windowed]) -> Callable[[], np.ndarray]:
+    def start(self, documents: Sequence[Windowed]) -> Callable[[], Outputs]:
         lookup = Lookup(self._cache, lambda: self._identity, documents)
         running = list(map(self._encode, lookup.missing))
 
-        def logits() -> np.ndarray:
-            new = [vectors() for vectors in running]
+        def outputs() -> Outputs:
+            new = [encoded() for encoded in running]
             lookup.keep(new)
             every = lookup.merged(new, lambda stored: stored.view(np.float32))
-            return np.concatenate(list(chain.from_iterable(map(self._logits, documents, every))))
+            logits, tokens = map(
+                np.concatenate, zip(*map(self._judge, documents, every), strict=True)
+            )
+            return Outputs(logits, tokens if self._by_token else None)
 
-        return logits
+        return outputs
 
 
 def has_graphs(saved: SavedModel) -> bool:

@@ -36,6 +36,7 @@ class HeadParams(Section):
     heads: Count = 4
     feed_forward: Count = 512
     features: bool = True
+    ngrams: Annotated[bool, Added(3, before=False)] = True
     dropout: Probability = 0.1
 
     @model_validator(mode="after")
@@ -67,6 +68,11 @@ class ModelParams(Section):
     def has_caps(self) -> bool:
         caps = (self.max_tokens, self.max_sentences, self.max_sentence_tokens)
         return any((*caps, self.min_sentence_words))
+
+    @property
+    def predicts_ngrams(self) -> bool:
+        """That takes a light model's logits to correct, and a vector for every token."""
+        return self.head.ngrams and bool(self.shortlist) and self.pooling == "mean"
 
     @model_validator(mode="after")
     def _cls_needs_markers(self) -> Self:

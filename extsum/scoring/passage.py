@@ -35,6 +35,8 @@ class Tokens:
     ids: np.ndarray  # (lengths.sum(),): all sentences, end to end
     lengths: np.ndarray  # (S,) tokens in each sentence
     words: np.ndarray  # (S,) space-separated words in each sentence
+    # As `ids`: the characters of its sentence up to each one's end, white space aside.
+    ends: np.ndarray | None = None
 
 
 @dataclass(eq=False)
@@ -45,6 +47,7 @@ class Passage:
     query: str | None = None
     tokens: Tokens | None = None  # where preprocessing has already found them
     languages: list[str] | None = None  # (S,), where it is several documents
+    prominence: np.ndarray | float = 0.0  # (S,), as `SplitText` has it
 
     def __post_init__(self) -> None:
         if not self.selectable.any():  # a table alone still gets a summary

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,9 @@ import tokenizers
 from extsum.common.chunks import by_budget
 from extsum.scoring.passage import Tokens
 from extsum.scoring.saved import TOKENIZER_FILE, opening
+from extsum.text.ngrams import solid_counts
 
+_Row = tuple[list[int], list[int]]  # a sentence's ids, and the offsets where they end
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -37,11 +39,14 @@ class Tokenizer:
     def __reduce__(self) -> tuple[type, tuple[str]]:
         return Tokenizer, (self.definition,)
 
-    def _ids(self, sentences: list[str]) -> list[list[int]]:
-        encodings = self._backend.encode_batch_fast(sentences, add_special_tokens=False)
-        return [encoding.ids for encoding in encodings]
+    def _rows(self, sentences: list[str], with_ends: bool) -> list[_Row]:
+        if not with_ends:
+            encodings = self._backend.encode_batch_fast(sentences, add_special_tokens=False)
+            return [(encoding.ids, []) for encoding in encodings]
+        encodings = self._backend.encode_batch(sentences, add_special_tokens=False)
+        return [(encoding.ids, [end for _, end in encoding.offsets]) for encoding in encodings]
 
-    def encode(self, documents: Sequence[Sequence[str]]) -> list[Tokens]:
+    def encode(self, documents: Sequence[Sequence[str]], with_ends: bool = False) -> list[Tokens]:
         texts, words = [], []
         for sentence in chain.from_iterable(documents):
             parts = (sentence if sentence.isascii() else _SURROGATE.sub(" ", sentence)).split()
@@ -49,17 +54,29 @@ class Tokenizer:
             texts.append(" " + " ".join(parts) if parts else "")
             words.append(len(parts))
         # In runs, because an encoding takes far more memory than its ids.
-        rows = chain.from_iterable(map(self._ids, by_budget(texts, len, 500_000)))
+        runs = by_budget(filter(None, texts), len, 500_000)
+        found = chain.from_iterable(self._rows(run, with_ends) for run in runs)
         counts, encoded, start = np.array(words, np.int32), [], 0
         for document in documents:
             span = slice(start, start + len(document))
-            sentences = list(islice(rows, len(document)))
-            if not self._reserved.isdisjoint(chain.from_iterable(sentences)):
-                sentences = self._ids([re.sub(r"[<\[]", r"\g<0> ", text) for text in texts[span]])
-            ids = np.fromiter(chain.from_iterable(sentences), np.int32)
-            encoded.append(Tokens(ids, np.fromiter(map(len, sentences), np.int32), counts[span]))
+            own = texts[span]
+            rows = [next(found) if text else ([], []) for text in own]
+            if not self._reserved.isdisjoint(chain.from_iterable(ids for ids, _ in rows)):
+                own = [re.sub(r"[<\[]", r"\g<0> ", text) for text in own]
+                rows = self._rows(own, with_ends)
+            ids = np.fromiter(chain.from_iterable(ids for ids, _ in rows), np.int32)
+            lengths = np.array([len(ids) for ids, _ in rows], np.int32)
+            ends = _solid_ends(own, rows, lengths) if with_ends else None
+            encoded.append(Tokens(ids, lengths, counts[span], ends))
             start = span.stop
         return encoded
+
+
+def _solid_ends(texts: list[str], rows: list[_Row], lengths: np.ndarray) -> np.ndarray:
+    starts = np.cumsum([0, *map(len, texts)])[:-1].repeat(lengths)
+    ends = np.fromiter(chain.from_iterable(ends for _, ends in rows), np.int64)
+    counts = solid_counts("".join(texts))
+    return counts.take(starts + ends) - counts.take(starts)
 
 
 def load_tokenizer(folder: Path) -> Tokenizer:

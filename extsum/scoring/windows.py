@@ -8,6 +8,7 @@ import numpy as np
 from extsum.scoring.params import ModelParams
 from extsum.scoring.passage import Scores, Tokens
 from extsum.scoring.tokenizer import Tokenizer
+from extsum.scoring.word_rows import WordRows
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,12 @@ class Windowed:
     tokens: Tokens  # the whole document, read or not
     cut: int  # tokens of text that the model's caps left unread
     prior: Scores | None = None  # the light model's, if it chose what is read
+    word_rows: WordRows | None = None  # for a model that corrects the prior's n-gram logits
+
+    @property
+    def pooled(self) -> np.ndarray:
+        """(sentences read,) how many tokens each one's vector is the mean of."""
+        return np.bincount(self.owners[self.owners >= 0], minlength=len(self.read))
 
 
 def _eligible(tokens: Tokens, params: ModelParams) -> list[int]:

@@ -20,6 +20,11 @@ _BYLINE = re.compile(
     r"(?: (?:for|and|FOR)(?: [A-Z][\w.'-]*){1,4}|,(?: [\w.'-]+){1,3})?\W*$"
 )
 _NO_NAME = re.compile("(?:es|ts|ly|...ing|^..)$")
+# A speaker breaks off, or says a word twice: "our, our work is… done".
+_RESTART = re.compile(r"(?:…|\.\.\.) |(?<![^ ])([^\W\d]+),? \1\b")
+_MOST_RESTARTS = 3
+_LONG_LEAD_IN = 10  # characters; such a name must not make a sentence of "Yes, indeed."
+_CLAUSE_WORDS = 6
 _UNSPACED = ("zh", "ja")
 _PERSONS = ("masculine", "feminine")
 _KINDS = (*_PERSONS, "plural", "pronouns", "pointers")
@@ -36,7 +41,7 @@ def is_question(sentence: str) -> bool:
 
 class Verdict(NamedTuple):
     furniture: bool = False  # a teaser, byline or credit, which is no part of the text
-    aside: bool = False  # a caption or a remark that states nothing
+    aside: bool = False  # a caption, a stammer, or a remark that states nothing
     leans: bool = False  # on an earlier sentence
     opens_with_pronoun: bool = False  # the plainest way to lean
 
@@ -49,6 +54,7 @@ class Cues:
         def any_of(patterns: list[str], start: str = "", end: str = "") -> re.Pattern[str]:
             return re.compile(f"{start}(?:{'|'.join(patterns) or '(?!)'}){end}")
 
+        self._spaced = spaced
         edge = r"(?![\w-])" * spaced
         self._kinds = {re.sub(r"\W.*", "", word): kind for kind in _KINDS for word in listed(kind)}
         self._opener = any_of(listed("openers"), end=edge)
@@ -57,6 +63,8 @@ class Cues:
         self._furniture = any_of(table.get("furniture", []), r"[^\w©]*")
         self._aside = any_of(table.get("asides", []), end=edge)
         self._credits, self._captions = table.get("credits", []), table.get("captions", [])
+        self._referral = any_of(table.get("referrals", []), " ")
+        self._objects, self._joints = frozenset(listed("objects")), {",", *listed("joints")}
         self._denial = any_of(listed("denials"), r"\b" * spaced, edge)
         self._people, self._fronting = frozenset(listed("people")), frozenset(listed("fronting"))
         self._speaker = any_of(listed("speakers"), r"\b", edge)
@@ -72,7 +80,10 @@ class Cues:
         return Verdict(
             furniture=bool(self._furniture.match(lowered) or _BYLINE.match(sentence))
             or any(map(has, self._credits)),
-            aside=bool(self._aside.match(lowered, start)) or any(map(has, self._captions)),
+            aside=bool(self._aside.match(lowered, start) or self._referral.search(lowered))
+            or any(map(has, self._captions))
+            or (start > _LONG_LEAD_IN and lowered.count(" ", start) < 3 and self._spaced)
+            or len(_RESTART.findall(lowered)) >= _MOST_RESTARTS,
             leans=leans,
             opens_with_pronoun=leans and bool(self._pronoun.match(f" {lowered[start:]}")),
         )
@@ -92,9 +103,16 @@ class Cues:
                 # A speaker seldom names a thing and points at it in one breath.
                 if kind == "pointers" or (kind not in _PERSONS and self._speaker.search(lowered)):
                     return True
+                if found[0][1:] in self._objects and self._is_one_clause(lowered[: found.start()]):
+                    return True
                 if not self._names(sentence[: found.start()], kind, sentence != lowered):
                     return True
         return False
+
+    def _is_one_clause(self, before: str) -> bool:
+        """An object never means its own clause's subject: "Poisson asked him"."""
+        words = _WORD.findall(before)
+        return len(words) <= _CLAUSE_WORDS and self._joints.isdisjoint(words)
 
     def _names(self, before: str, kind: str, cased: bool) -> bool:
         """Whether the words before a pronoun could name what it means."""

@@ -9,8 +9,8 @@ from extsum.selection.cues import Verdict, cues_of, is_question
 
 _FRAGMENT_WORDS = 5
 _QUESTION_SHARE = 0.15  # of its sentences; with this many, questions carry a document's meaning
-# Half a sentence: what leads into a list, one of its clauses, or the rest of a broken line.
-_OPEN_END = re.compile(r"(?:[:：;；]|; (?:and|or))$")
+# Half a sentence: it leads into a list or trails off, or is the rest of a broken line.
+_OPEN_END = re.compile(r"(?:[:：;；,…]|\.\.\.|; (?:and|or))$")
 _OPEN_START = re.compile(r"(?:\(?\w{1,3}[.)] )?[a-z]+\b(?![\w.:-])|\[[^\]]*\]\W*$")
 _MOST_CONTEXT = 2  # earlier sentences that one may bring along
 _MOST_SKIPPED = 8  # on the way back to one that is needed
@@ -21,6 +21,7 @@ class Reading:
 
     def __init__(self, passage: Passage, candidates: list[int], rules: bool) -> None:
         self.passage, self._candidates, self.rules = passage, set(candidates), rules
+        self._first = min(candidates, default=0)
         self._verdicts: dict[int, Verdict] = {}
 
     def _verdict(self, index: int) -> Verdict:
@@ -55,14 +56,23 @@ class Reading:
             _OPEN_END.search(sentence[-6:]) or (self._is_cased and _OPEN_START.match(sentence))
         )
 
+    def _is_stranded(self, index: int) -> bool:
+        """It leans on a heading, a table or an earlier section, which cannot come with it."""
+        opens = index == self._first or not self.passage.sentences[index - 1]
+        return self._verdict(index).leans and not opens and self._before(index) is None
+
+    def is_idle_question(self, index: int) -> bool:
+        sentence = self.passage.sentences[index]
+        return self.rules and is_question(sentence) and not self._is_conversation
+
     def is_filler(self, index: int) -> bool:
         """A fragment, a caption or a question: taken only where there is room to spare."""
-        sentence = self.passage.sentences[index]
         return self.rules and (
-            (self.is_fragment(index) and self.passage.query is None)  # an answer may be short
-            or (is_question(sentence) and not self._is_conversation)
-            or self._is_unfinished(sentence)
+            self.is_fragment(index)
+            or self.is_idle_question(index)
+            or self._is_unfinished(self.passage.sentences[index])
             or self._verdict(index).aside
+            or (self.passage.query is None and self._is_stranded(index))
         )
 
     def is_furniture(self, index: int) -> bool:

@@ -7,44 +7,59 @@ import numpy as np
 
 from extsum.scoring.passage import Passage
 from extsum.selection.cues import cues_of
-from extsum.text.ngrams import Groups
+from extsum.text.ngrams import Groups, Ngrams
 
 # A sentence repeats another if the words that they share carry this much of its weight.
 SAME_SHARE = 0.6
 COPY_SHARE = 0.85  # with this much, it is not even worth room that is left over
+_LONG_SENTENCES, _TERM_USES = 200, 10
 
 
-def shared_trigrams(passage: Passage, members: np.ndarray) -> np.ndarray:
-    """(N, N) whether two of these sentences have three words running in common."""
-    runs, owners = passage.ngrams.trigrams
-    numbers = np.full(len(passage.sentences), -1)
-    numbers[members] = np.arange(len(members))
-    numbers = numbers.take(owners)
-    groups, numbers = Groups(runs[numbers >= 0]), numbers[numbers >= 0]
-    has = np.zeros((len(members), len(groups.sizes)), np.float32)
-    has[numbers, groups.kinds] = 1
-    has = has[:, groups.sizes > 1]
-    return has @ has.T > 0
+class Trigrams:
+    """Trigram blocking. It remembers the sentences taken so far."""
+
+    def __init__(self, passage: Passage, spare_terms: bool) -> None:
+        """`spare_terms` lets a long document's own terms recur, such as "the standing trustee"."""
+        runs, owners = passage.ngrams.trigrams
+        self._count = len(passage.sentences)
+        self._wordless = (passage.ngrams.lengths == 0).tolist()
+        if spare_terms and self._count >= _LONG_SENTENCES and len(runs):
+            groups = Groups(runs)
+            rare = groups.sizes.take(groups.kinds) < _TERM_USES
+            runs, owners = runs[rare], owners[rare]
+        self._runs, self._owners = runs, owners
+        self._starts = owners.searchsorted(np.arange(self._count + 1)).tolist()
+        self._taken: set[int] = set()
+
+    def _of(self, index: int) -> list[int]:
+        start, end = self._starts[index : index + 2]
+        return [0] if self._wordless[index] else self._runs[start:end].tolist()
+
+    def add(self, index: int) -> None:
+        self._taken.update(self._of(index))
+
+    def blocks(self, index: int) -> bool:
+        return not self._taken.isdisjoint(self._of(index))
+
+    def shared(self, members: np.ndarray) -> np.ndarray:
+        """(N, N) whether two of these sentences have three words running in common."""
+        numbers = np.full(self._count, -1)
+        numbers[members] = np.arange(len(members))
+        numbers = numbers.take(self._owners)
+        groups, numbers = Groups(self._runs[numbers >= 0]), numbers[numbers >= 0]
+        has = np.zeros((len(members), len(groups.sizes)), np.float32)
+        has[numbers, groups.kinds] = 1
+        has = has[:, groups.sizes > 1]
+        return has @ has.T > 0
 
 
 class Repeats:
-    """Remembers the sentences taken so far."""
+    """Sentences that say the same. It remembers those taken so far."""
 
     def __init__(self, passage: Passage) -> None:
         self._passage = passage
-        self._runs: set[int] = set()
-        self._unlisted: list[int] = []  # not yet in `_runs`, which many summaries never need
         self._by_word: dict[int, list[int]] = defaultdict(list)
         self._weighed: dict[int, dict[int, float]] = {}
-
-    @cached_property
-    def _run_starts(self) -> list[int]:
-        owners = self._passage.ngrams.trigrams[1]
-        return owners.searchsorted(np.arange(len(self._passage.sentences) + 1)).tolist()
-
-    def _trigrams(self, index: int) -> list[int]:
-        start, end = self._run_starts[index : index + 2]
-        return self._passage.ngrams.trigrams[0][start:end].tolist() or [0]
 
     @cached_property
     def _weights(self) -> np.ndarray:
@@ -52,6 +67,8 @@ class Repeats:
         ngrams = self._passage.ngrams
         uses = ngrams.groups.sizes.take(ngrams.groups.kinds[::2])
         is_telling = (ngrams.ends - ngrams.starts > 3) | ngrams.is_number | ngrams.is_unspaced
+        if self._passage.query is not None:  # all that answers a question has its words
+            is_telling &= Ngrams([self._passage.query]).count(ngrams.stems) == 0
         return np.log1p(len(ngrams.lengths) / uses) * np.where(is_telling, 1, 0.3)
 
     def _words(self, index: int) -> dict[int, float]:
@@ -62,14 +79,8 @@ class Repeats:
         return self._weighed[index]
 
     def add(self, index: int) -> None:
-        self._unlisted.append(index)
         for word in self._words(index) or [0]:
             self._by_word[word].append(index)
-
-    def shares_trigram(self, index: int) -> bool:
-        while self._unlisted:
-            self._runs.update(self._trigrams(self._unlisted.pop()))
-        return not self._runs.isdisjoint(self._trigrams(index))
 
     def _differs_in_fact(self, index: int, other: int) -> bool:
         """A new number or a denial makes another statement of the same words."""

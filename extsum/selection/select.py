@@ -11,7 +11,7 @@ from extsum.scoring.passage import Passage, Scores, probabilities
 from extsum.selection.constraints import Constraints
 from extsum.selection.policy import Policy
 from extsum.selection.reading import Reading
-from extsum.selection.repeats import COPY_SHARE, SAME_SHARE, Repeats, shared_trigrams
+from extsum.selection.repeats import COPY_SHARE, SAME_SHARE, Repeats, Trigrams
 from extsum.text.sentences import one_line
 from extsum.text.words import count_words
 
@@ -20,6 +20,7 @@ _MAX_POOLED_WORDS = 400  # bounds memory where a list of sentences holds a whole
 _WORDS_A_TOKEN = 0.75
 _LENGTH_POWER = 0.5
 _SCORE_POWER = 0.1  # a sentence with a tenth of the score needs a quarter more matches
+_USUAL_SENTENCES, _MOST_POWER = 300, 0.5
 # Past this share of a budget, what little room is left would only take in a weak short sentence.
 _FULL_ENOUGH = 0.85
 
@@ -65,9 +66,12 @@ class _Summary:
 
     def __init__(self, passage: Passage, scores: Scores, policy: Policy) -> None:
         self.passage, self.scores, self.policy = passage, scores, policy
-        self.order = ranking(passage, scores.logits)
+        self.prominence = passage.prominence if policy.reader_rules and not passage.query else 0.0
+        self.logits = scores.logits + self.prominence
+        self.order = ranking(passage, self.logits)
         self.reading = Reading(passage, self.order, policy.reader_rules)
         self.repeats = Repeats(passage)
+        self.trigrams = Trigrams(passage, policy.reader_rules) if policy.block_trigrams else None
         count = policy.count_tokens
         self._line_break = max(0, count("a.\nA") - count("a.") - count("A")) if count else 0
         self.budget = policy.length + self._line_break  # the last line has none
@@ -106,8 +110,8 @@ class _Summary:
         members = np.array(pool)
         numbers: dict[int | None, int] = {index: number for number, index in enumerate(pool)}
         conflicts = np.eye(len(pool), dtype=bool)
-        if policy.block_trigrams:
-            conflicts |= shared_trigrams(self.passage, members)
+        if self.trigrams:
+            conflicts |= self.trigrams.shared(members)
         constraints = Constraints(
             members=members,
             sizes=np.array(list(map(self.size, pool))),
@@ -122,13 +126,16 @@ class _Summary:
         """ROUGE pays for likely words in any sentence. A reader wants the sentences that matter."""
         if not self.policy.reader_rules:
             return np.ones(len(members))
-        logs = -np.logaddexp(0, -self.scores.logits.take(members))
-        return np.exp(_SCORE_POWER * (logs - logs[:3].mean()))
+        logs = -np.logaddexp(0, -self.logits.take(members))
+        power = _SCORE_POWER
+        if np.any(self.prominence):  # in a book, many a sentence has likely words by chance
+            power = min(power * max(1, len(self.order) / _USUAL_SENTENCES), _MOST_POWER)
+        return np.exp(power * (logs - logs[:3].mean()))
 
     def is_repeat(self, index: int, strict: bool) -> bool:
         if not self.taken:
             return False
-        if strict and self.policy.block_trigrams and self.repeats.shares_trigram(index):
+        if strict and self.trigrams and self.trigrams.blocks(index):
             return True
         share = SAME_SHARE if strict else COPY_SHARE
         return self.policy.reader_rules and self.repeats.says_the_same(index, share)
@@ -138,26 +145,30 @@ class _Summary:
         self.blocked.pop(index, None)
         self.used += self.size(index)
         self.repeats.add(index)
+        if self.trigrams:
+            self.trigrams.add(index)
 
     def fill(self, strict: bool) -> bool:
         """Take what fits, best first, and say whether there is room for more.
 
         Unless `strict`, filler may come in, and a sentence that is like another but no copy.
         """
-        worths = probabilities(self.scores.logits)
+        worths = probabilities(self.logits)
         is_asked, by_size = self.passage.query is not None, self.policy.unit in ("words", "tokens")
         if is_asked and by_size:  # two short sentences are likelier to hold an answer than one long
             worths = worths / (self.passage.ngrams.lengths + 5.0) ** _LENGTH_POWER
         worths = worths.tolist()
+        # Any statement may hold an answer.
+        is_filler = self.reading.is_idle_question if is_asked else self.reading.is_filler
         queue = [(-worths[index], rank, index) for rank, index in enumerate(self.order)]
         heapq.heapify(queue)
         while queue and self.used < self.budget:
             priority, rank, index = heapq.heappop(queue)
-            is_full = by_size and self.used > _FULL_ENOUGH * self.budget
+            is_full = by_size and not is_asked and self.used > _FULL_ENOUGH * self.budget
             if not (is_full or self.fits([index])):
                 continue
             unit = [] if index in self.taken else self.reading.with_context(index, self.taken)
-            if not unit or (strict and any(map(self.reading.is_filler, unit))):
+            if not unit or (strict and any(map(is_filler, unit))):
                 continue
             # A sentence that brings others along is worth what they are worth on average.
             worth = sum(worths[i] for i in unit) / len(unit)
@@ -218,9 +229,9 @@ def select(passage: Passage, scores: Scores, policy: Policy) -> Selection:
         summary.take(summary.least_bad())
     if policy.count_tokens:
         summary.trim(policy.count_tokens)
-    if best and policy.block_trigrams:
+    if best and summary.trigrams:
         passed_over = order[: max(map(order.index, summary.taken), default=0)]
         summary.blocked |= dict.fromkeys(
-            i for i in passed_over if i not in summary.taken and summary.repeats.shares_trigram(i)
+            i for i in passed_over if i not in summary.taken and summary.trigrams.blocks(i)
         )
     return Selection(list(summary.taken), list(summary.blocked))

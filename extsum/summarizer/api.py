@@ -23,14 +23,7 @@ from extsum.summarizer.summary import Judged, Summary
 from extsum.summarizer.together import Together, check_joint_size
 from extsum.summarizer.touching import touches
 from extsum.text.language import detect, is_plainly_not
-from extsum.text.sentences import SplitText, Text, length, split
-
-_CHARACTERS_A_TOKEN = 4
-
-
-def text_size(text: Text) -> int:
-    """Roughly its tokens, for batching before they are known."""
-    return length(text) // _CHARACTERS_A_TOKEN + 1
+from extsum.text.sentences import SplitText, Text, length, split, text_size
 
 
 class Summarizer:
@@ -121,7 +114,15 @@ class Summarizer:
             language = request.language or self._language_of(text)
             splits.append(found := split(text, language))
             selectable = np.array(found.selectable, bool)
-            passages.append(Passage(found.sentences, selectable, language, request.query))
+            passages.append(
+                Passage(
+                    found.sentences,
+                    selectable,
+                    language,
+                    request.query,
+                    prominence=found.prominence,
+                )
+            )
         return splits, passages
 
     def _language_of(self, text: Text) -> str:

@@ -34,6 +34,7 @@ class Together:
             languages=[
                 own.language for own in self.passages for _ in range(len(own.sentences) + 1)
             ],
+            prominence=np.concatenate([np.append(own.prominence, 0) for own in self.passages]),
         )
 
     def combined(self, scores: Sequence[Scores]) -> Scores:

@@ -10,11 +10,13 @@ from extsum.text.vocabulary import Vocabulary
 from extsum.text.words import is_markup, is_unspaced, words
 
 _PLAIN = 0.2  # the rarity up to which a word says nothing of a question's subject
+_PLAIN_LETTERS = 6  # a longer word says something, however common
 _TOUCHING_SHARE, _TOUCHING_WEIGHT = 0.2, 0.75  # of a question's telling words; or one rare word
 _CHANCE_CHARACTERS = 300  # a Chinese text of this length has most common characters by chance
 _FUNCTION = re.compile(
     "[ぁ-ゟ的是了在有和吗呢什么谁誰哪多少几怎为何个这那一]"
 ).match  # of those scripts
+_ACCENT = re.compile("[\u0300-\u036f]")
 _HANGUL = re.compile("[가-힣]").match
 
 
@@ -24,7 +26,16 @@ def _weight(word: str, rarity: float) -> float:
         return 0
     is_spelled = word.isalpha() and not (is_unspaced(word) or _HANGUL(word))
     shortness = {1: 0, 2: 0.2, 3: 0.5}.get(len(word), 1) if is_spelled else 1
-    return max(rarity - _PLAIN, 0) * shortness
+    # Rarity goes by a word's first letters, which "Nationalhymne" shares with "nation".
+    least = min(len(word) - _PLAIN_LETTERS, _PLAIN_LETTERS) / 10 * is_spelled
+    return max((rarity - _PLAIN) * shortness, least, 0)
+
+
+def _unaccented(text: str) -> str:
+    """People leave accents out of a question: "Ogedei" for "Ögedei"."""
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
 
 
 def _has_word(text: str, word: str) -> bool:
@@ -51,9 +62,9 @@ def touches(passage: Passage, vocabulary: Vocabulary) -> bool:
     """Whether its prose and headings have enough of the question's telling words."""
     pairs = zip(passage.sentences, passage.selectable.tolist(), strict=True)
     text = "\n".join([sentence for sentence, prose in pairs if prose or is_markup(sentence)])
-    text, asked = unicodedata.normalize("NFKC", text).lower(), words(passage.query or "")
+    text, asked = _unaccented(text).lower(), words(passage.query or "")
     rarities = vocabulary.rarity.take(vocabulary.rows(Ngrams(asked).stems)).tolist()
-    weights = list(map(_weight, asked, rarities))
+    weights, asked = list(map(_weight, asked, rarities)), list(map(_unaccented, asked))
     if not any(weights):  # a question of the commonest words alone
         weights = [1.0] * len(asked)
     needed, found = min(_TOUCHING_SHARE * sum(weights), _TOUCHING_WEIGHT), 0.0

@@ -21,6 +21,7 @@ Places = dict[str, list[tuple[int, Any]]]
 
 TITLE_CHARACTERS = 100
 _CITED = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?!\d)|://|^\W?\d|[A-Z]\.,|et al")
+_INNER_STOP = re.compile(r"[a-z]{3}[.!?] [A-Z]")
 _LISTING = re.compile(
     r"(?i)[\dIVX. ]{0,8}(?:(?P<sources>references?(?: list| cited)?|bibliogra\w+|works cited"
     r"|literature cited|références(?: bibliographiques)?|literatur(?:verzeichnis)?|referencias"
@@ -61,6 +62,10 @@ def is_closed(line: str) -> bool:
 
 def is_listing_title(title: str) -> bool:
     return bool(_LISTING.fullmatch(title))
+
+
+def is_sources_title(title: str) -> bool:
+    return bool((found := _LISTING.fullmatch(title)) and found["sources"])
 
 
 def _looks_like_title(text: str, block: Block) -> bool:
@@ -131,7 +136,9 @@ class Builder:
         last = self._blocks[-1] if self._blocks else None
         if last and last.kind in ("prose", "item") and kind == "prose":
             before, first = self._parts[-1], text.lstrip()[:1]
-            if first.islower() and before[-1].isalpha() and len(before) > TITLE_CHARACTERS / 2:
+            # A title may be followed by a number, but not one that has a sentence in it.
+            goes_on = first.islower() or (first.isdigit() and _INNER_STOP.search(before))
+            if goes_on and before[-1].isalpha() and len(before) > TITLE_CHARACTERS / 2:
                 self._append(" " + " ".join(text.split()))
                 self._blocks[-1] = last._replace(end=self._size)
                 return

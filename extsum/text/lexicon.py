@@ -12,6 +12,7 @@ class Lexicon(NamedTuple):
     classes: dict[str, str]  # "titles", "abbreviations" or "labels", for each shortened word
     starters: frozenset[str]
     reporting: frozenset[str]
+    joiners: frozenset[str]
     ordinals: bool
     stops: str
 
@@ -31,8 +32,10 @@ def lexicon(language: str) -> Lexicon:
         for word in table.get(kind, "").split()
         for spelling in (word, word[0].upper() + word[1:])
     }
-    starters, reporting = (frozenset(own.get(k, "").split()) for k in ("starters", "reporting"))
-    return Lexicon(classes, starters, reporting, own.get("ordinals", False), own.get("stops", ""))
+    lists = {k: frozenset(own.get(k, "").split()) for k in ("starters", "reporting", "joiners")}
+    return Lexicon(
+        classes, **lists, ordinals=own.get("ordinals", False), stops=own.get("stops", "")
+    )
 
 
 @cache

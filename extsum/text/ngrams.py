@@ -45,6 +45,15 @@ def _code_points(text: str) -> np.ndarray:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
 
 
+def solid_counts(text: str) -> np.ndarray:
+    """(len(text) + 1,) how many characters before each offset are not white space."""
+    return _solid_counts(_code_points(text))
+
+
+def _solid_counts(codes: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], (~np.char.isspace(codes.view("U1"))).cumsum()])
+
+
 def _classes(codes: np.ndarray) -> np.ndarray:
     classes = _CLASSES.take(codes)
     if not classes.all():
@@ -78,8 +87,10 @@ class Ngrams:
         self._classes = _classes(self.codes)
         self.starts, self.ends = _word_spans(self._classes)  # (W,), into `codes`
 
-        breaks = np.array([0, *[len(sentence) + 1 for sentence in lowered]]).cumsum()
-        self.offsets = self.starts.searchsorted(breaks)  # (S + 1,): each sentence's first word
+        self._breaks = np.array([0, *[len(sentence) + 1 for sentence in lowered]]).cumsum()
+        self.offsets = self.starts.searchsorted(
+            self._breaks
+        )  # (S + 1,): each sentence's first word
         self.lengths = self.offsets[1:] - self.offsets[:-1]  # (S,), in words
         self.owners = np.arange(len(sentences)).repeat(self.lengths)  # (W,): each word's sentence
 
@@ -115,6 +126,12 @@ class Ngrams:
     @cached_property
     def groups(self) -> "Groups":
         return Groups(self.keys)
+
+    @property
+    def solid_starts(self) -> np.ndarray:
+        """(W,) how many characters of its sentence come before each word, white space aside."""
+        counts = _solid_counts(self.codes)
+        return counts.take(self.starts) - counts.take(self._breaks.take(self.owners))
 
     @property
     def is_unspaced(self) -> np.ndarray:

@@ -138,7 +138,8 @@ def _ends(text: str, start: int, found: re.Match[str], words: Lexicon) -> bool:
     if mark == "." and not word.endswith(".") and not text.endswith(". . .", 0, at + 1):
         return _ends_at_full_stop(stop, words)
     if mark in ".…":
-        return not (after.islower() or after in ("I", ""))
+        hesitates = word.rstrip(".") in words.joiners and after not in words.starters
+        return not (hesitates or after.islower() or after in ("I", ""))
     clause = closer and _REPORTS.match(text, following, following + 60)
     return not stop.goes_on and not (clause and clause[1] in words.reporting)
 

@@ -9,11 +9,14 @@ from itertools import pairwise
 from operator import itemgetter
 from typing import Any
 
+import numpy as np
+
 from extsum.common.errors import UserError
 from extsum.text import punctuation
 from extsum.text.blocks import MAX_CHARACTERS, SELECTABLE, TOO_LONG, Places, StructuredText, glue
 from extsum.text.layout import layout
 from extsum.text.lexicon import Lexicon, lexicon
+from extsum.text.prominence import prominence
 from extsum.text.punctuation import IDEOGRAPHS, STOPS, Span
 from extsum.text.words import is_markup
 
@@ -22,6 +25,7 @@ Text = str | Sequence[str]  # raw, or already split into sentences
 _LONG_WORDS = 50  # past this, a quotation is split inside, and unpunctuated text is cut
 _MAX_WORDS = 100  # past this, any sentence is cut
 _PIECE_WORDS = 30
+_CHARACTERS_A_TOKEN = 4
 
 _THAI = "\u0e00-\u0eff"
 _UNSPACED = re.compile(f"[{IDEOGRAPHS}{_THAI}]")
@@ -31,11 +35,12 @@ _PAUSES = ",;:，、；：،" + STOPS
 _WORDLIKE = re.compile(r"[^\W_]")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SplitText:
     text: str
     spans: list[Span]
     selectable: list[bool]  # for each sentence, whether it is prose, a list item or speech
+    prominence: np.ndarray  # (S,) what the layout adds to each one's logit, for a reader
     places: Places = field(default_factory=dict)
 
     @cached_property
@@ -56,6 +61,11 @@ def length(text: Text) -> int:
     return len(text) if isinstance(text, str) else sum(map(len, text))
 
 
+def text_size(text: Text) -> int:
+    """Roughly its tokens, for batching before they are known."""
+    return length(text) // _CHARACTERS_A_TOKEN + 1
+
+
 def split(text: Text, language: str) -> SplitText:
     """Find sentences. A list is taken as split, and offsets count a line break between items."""
     if length(text) > MAX_CHARACTERS:
@@ -67,6 +77,7 @@ def split(text: Text, language: str) -> SplitText:
     unspaced = not text.isascii() and bool(_UNSPACED.search(text))
     spans: list[Span] = []
     selectable: list[bool] = []
+    counts = []
     for start, end, kind in blocks:
         before = len(spans)
         for first, last in punctuation.sentences(text, start, end, words):
@@ -81,8 +92,9 @@ def split(text: Text, language: str) -> SplitText:
                 spans += _bounded(text, first, last, words)
             else:
                 spans.append((first, last))
-        selectable += [kind in SELECTABLE] * (len(spans) - before)
-    return SplitText(text, spans, selectable, places)
+        counts.append(len(spans) - before)
+        selectable += [kind in SELECTABLE] * counts[-1]
+    return SplitText(text, spans, selectable, prominence(text, blocks, counts), places)
 
 
 def split_reference(text: Text, language: str) -> list[str]:
@@ -109,7 +121,7 @@ def _as_given(sentences: Sequence[str]) -> SplitText:
             spans.append((start, start + len(bare)))
             selectable.append(not is_markup(bare))
         position += len(sentence) + 1
-    return SplitText("\n".join(sentences), spans, selectable)
+    return SplitText("\n".join(sentences), spans, selectable, np.zeros(len(spans), np.float32))
 
 
 def _bounded(text: str, start: int, end: int, words: Lexicon) -> Iterator[Span]:

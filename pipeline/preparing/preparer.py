@@ -104,6 +104,7 @@ class Preparer:
             "group": row.group,
             "sentences": sentences,
             "selectable": np.array(selectable, np.uint8),
+            "prominence": text.prominence,
             "references": references,
             "ids": tokens.ids,
             "lengths": tokens.lengths,

@@ -21,6 +21,7 @@ SCHEMA = pa.schema(
         "group": pa.int64(),
         "sentences": pa.list_(pa.string()),
         "selectable": pa.list_(pa.uint8()),  # Arrow's booleans are bits, which numpy cannot view
+        "prominence": pa.list_(pa.float32()),
         "references": pa.list_(pa.list_(pa.string())),
         "ids": pa.list_(pa.int32()),
         "lengths": pa.list_(pa.int32()),
@@ -119,7 +120,14 @@ class Example:
     @property
     def passage(self) -> Passage:
         """A new one each time, so that what is worked out from it is not kept."""
-        return Passage(self.sentences, self.selectable, self.language, self.query, self.tokens)
+        return Passage(
+            self.sentences,
+            self.selectable,
+            self.language,
+            self.query,
+            self.tokens,
+            prominence=self._array("prominence"),
+        )
 
 
 def split_path(folder: Path, split: str) -> Path:

@@ -136,7 +136,7 @@ def fit_sets(
         features=tuple(dict.fromkeys(features)),
         vocabulary=None if quick else count_words_of(counted, _MOST_WORDS),
         least_pool=_LEAST_MIX_POOL if law else _POOL_FACTOR * summary_size,
-        mean_reference=float(np.mean(list(map(_reference_words, training[:2000])))),
+        mean_reference=float(np.mean([_reference_words(example) for example, _ in validation])),
         length_law=law,
         for_queries=not general,
     )

@@ -56,6 +56,7 @@ model:
     heads: 4 # attention heads of the transformer
     feed_forward: 512 # inner width of the transformer
     features: true # also give the head each sentence's position, length and overlap with the rest
+    ngrams: true # also predict the reference's words from token vectors; needs a shortlist and mean
     dropout: 0.1 # in the head
 
 train:
