@@ -18,6 +18,7 @@ from pipeline.stage.processes import ProcessGroup, run_group
 from pipeline.stage.stage import BEST, CHECKPOINTS, PREPARED, REPORTS, Stage
 from pipeline.stage.validation import interleaved, measure, merit, scorer_of, scores_of
 from pipeline.training.state import RUN_FILE, RunFolder
+from pipeline.tuning.blending import blend
 from pipeline.tuning.card import model_card
 from pipeline.tuning.graphs import save_graphs
 from pipeline.tuning.lengths import held_out, tune
@@ -57,6 +58,8 @@ def validate(stage: Stage, group: ProcessGroup) -> None:
         if name == max(figures, key=lambda key: merit(figures[key], params.metric)):
             best, best_weights, best_scores = name, weights, scores
     model.set_weights(best_weights)
+    if isinstance(model, EncoderModel):
+        best_scores = blend(model, examples, best_scores)
     training = interleaved(read_split(PREPARED, "train"))
     added = top_up(training, examples) if select.sets else []
     added_scores = list(scores_of(scorer_of(model, hardware, cache), added, group))

@@ -1,4 +1,4 @@
-about: News with a small encoder, quick to train and to deploy. CNN/DailyMail from the hub.
+about: News with a small encoder, trained in about ten minutes. CNN/DailyMail from the hub.
 set:
   - data.corpus=data/corpora/cnn_dailymail.yaml
   - data.language=en
@@ -11,8 +11,10 @@ set:
   - model.window=512
   - train.freeze=none
   - model.shortlist=auto
-  # The light model that shortlists learns from all the articles, and the encoder from some 2,000.
-  - train.steps=100
+  # The light model that shortlists learns from all the articles, and the encoder from half.
+  - train.steps=550
+  - train.encoder_lr=0.00015
+  - checkpoint.every_epoch=false
   - validate.metric=loss
   - checkpoint.documents=200
   - select.sets=auto

@@ -1,4 +1,4 @@
-"""An encoder's corrections to the light model's n-gram logits."""
+"""How an encoder's outputs are joined with its light model's."""
 
 import numpy as np
 import pytest
@@ -60,3 +60,15 @@ def test_the_tokens_improve_on_the_light_models_logits(prepared, freeze):
         return total
 
     assert loss(load_scorer(saved, "cpu", "fp32")) < 0.99 * loss(saved.light())
+
+
+def test_an_encoder_that_learned_nothing_counts_for_little(prepared):
+    prepared.set(model__shortlist=30, train__encoder_lr=1e-9, train__head_lr=1e-9)
+    prepared.stage("train")
+    prepared.stage("validate")
+    saved = SavedModel(prepared.root / "models/best")
+    passage = read_split(prepared.root / "data/prepared", "test")[0].passage
+    scorer = load_scorer(saved, "cpu", "fp32")
+    own = scorer.engine.start(scorer.layout([passage]))().logits
+    (prior,), (found,) = saved.light().score([passage]), scorer.score([passage])
+    assert found.logits == pytest.approx(0.2 * own + 0.8 * prior.logits, abs=1e-5)

@@ -82,7 +82,7 @@ class EncoderModel(Trainable):
 
     @property
     def layout(self) -> Layout:
-        return Layout(self.params, self.tokenizer, self.setup.summary_size, self.light)
+        return Layout(self.params, self.tokenizer, self.setup, self.light)
 
     def pack(self, documents: Sequence[Windowed], hardware: Hardware) -> Tokenized:
         # oneDNN compiles a kernel for every new shape. A few filler tokens keep the shapes few,

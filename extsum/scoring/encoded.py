@@ -11,6 +11,7 @@ from extsum.scoring.light.network import NumpyOps
 from extsum.scoring.light.scorer import LightScorer
 from extsum.scoring.params import ModelParams
 from extsum.scoring.passage import Passage, Scores, Tokens, check_finite
+from extsum.scoring.saved import Setup
 from extsum.scoring.tokenizer import Tokenizer
 from extsum.scoring.windows import Windowed, lay_out, lay_out_pairs
 from extsum.scoring.word_rows import corrections, word_rows
@@ -32,13 +33,13 @@ class Layout:
 
     params: ModelParams
     tokenizer: Tokenizer
-    summary_size: int
+    setup: Setup
     light: LightScorer | None = None  # it shortlists
 
     def shortlist_size(self, sentences: int) -> int:
         if self.params.shortlist != "auto":
             return self.params.shortlist or sentences
-        usual = max(_LEAST_SHORTLIST, _SUMMARIES_A_SHORTLIST * self.summary_size)
+        usual = max(_LEAST_SHORTLIST, _SUMMARIES_A_SHORTLIST * self.setup.summary_size)
         return max(usual, sentences // _LONG_SHARE)
 
     def _shortlist(self, passage: Passage, prior: Scores | None) -> np.ndarray:
@@ -102,7 +103,7 @@ class EncoderScorer:
             present = [document for document in documents if len(document.read)]
             wait = self.engine.start(present) if present else lambda: Outputs(np.zeros(0))
             yield from waiting
-            waiting = _scores(documents, wait)
+            waiting = _scores(documents, wait, self.layout.setup.encoder_share)
         yield from waiting
 
 
@@ -110,15 +111,18 @@ def _size(passage: Passage) -> int:
     return text_size(passage.sentences)
 
 
-def _scores(documents: list[Windowed], wait: Callable[[], Outputs]) -> Iterator[Scores]:
+def _scores(
+    documents: list[Windowed], wait: Callable[[], Outputs], share: float
+) -> Iterator[Scores]:
     found, tokens = wait()
     check_finite(found)
     for document in documents:
         prior = document.prior or Scores(np.full(len(document.tokens.lengths), np.nan, "f"))
         logits, ngram_logits, rows = prior.logits.copy(), prior.ngram_logits, document.word_rows
         own, found = np.split(found, [len(document.read)])
-        # The two models err in different ways, so their mean beats either.
-        logits[document.read] = (own + logits[document.read]) / 2 if document.prior else own
+        # The two models err in different ways, so a blend beats either.
+        blended = share * own + (1 - share) * logits[document.read]
+        logits[document.read] = blended if document.prior else own
         if rows and tokens is not None and ngram_logits is not None:
             own, tokens = np.split(tokens, [document.pooled.sum()])
             pairs = ngram_logits.reshape(-1, 2).copy()

@@ -193,5 +193,5 @@ def graph_scorer(
     tokenizer = load_tokenizer(saved.shared)
     with opening(saved.folder / WEIGHTS_FILE):
         engine = GraphEngine(graphs, saved.weights(), precision, threads, cache)
-    layout = Layout(saved.params, tokenizer, saved.setup.summary_size, saved.light())
+    layout = Layout(saved.params, tokenizer, saved.setup, saved.light())
     return EncoderScorer(layout, engine)

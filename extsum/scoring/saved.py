@@ -28,7 +28,7 @@ LIGHT: dict[str, Any] = {"light": {}}  # what a light model has in place of an e
 
 
 class Setup(Section):
-    """What the prepared splits were made with. A model keeps it for good."""
+    """What a model keeps of how it was made, mostly from the prepared splits."""
 
     corpus: str
     language: str
@@ -36,6 +36,7 @@ class Setup(Section):
     encoder_commit: str | None  # through this, new weights in a folder make train stale
     parts: dict[str, int] = {}  # of a mix, each with its number of training documents
     queries: Literal["none", "some", "all"] = "none"  # which training documents had a question
+    encoder_share: float = 0.5  # of a shortlisted sentence's logit; validation tunes it
 
 
 def settings_folder(folder: Path) -> Path:

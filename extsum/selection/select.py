@@ -22,7 +22,7 @@ _LENGTH_POWER = 0.5
 _SCORE_POWER = 0.1  # a sentence with a tenth of the score needs a quarter more matches
 _USUAL_SENTENCES, _MOST_POWER = 300, 0.5
 # Past this share of a budget, what little room is left would only take in a weak short sentence.
-_FULL_ENOUGH = 0.85
+_FULL_ENOUGH = 0.7
 
 
 @dataclass(frozen=True)

@@ -83,6 +83,13 @@ def mean_rouge(
     return total / len(examples)
 
 
+def mean_loss(examples: Sequence[Example], scores: Sequence[Scores]) -> float:
+    logits = np.concatenate([own.logits for own in scores]).astype(float)
+    labels = np.concatenate([example.labels for example in examples])
+    read = ~np.isnan(logits)
+    return float(np.mean(np.logaddexp(0, logits[read]) - labels[read] * logits[read]))
+
+
 def measure(
     examples: Sequence[Example],
     scores: Sequence[Scores],
@@ -90,13 +97,9 @@ def measure(
     kinds: tuple[str, ...] = WATCHED,
 ) -> dict[str, float]:
     """The mean loss of a sentence, ROUGE F1, and `rouge`: the mean of the watched kinds."""
-    logits = np.concatenate([own.logits for own in scores]).astype(float)
-    labels = np.concatenate([example.labels for example in examples])
-    read = ~np.isnan(logits)
-    losses = np.logaddexp(0, logits[read]) - labels[read] * logits[read]
     f1 = mean_rouge(examples, scores, policies, kinds)
     watched = round(float(f1[: len(WATCHED)].mean()), 4)
-    return {"loss": round(float(losses.mean()), 6), "rouge": watched, **by_kind(f1)}
+    return {"loss": round(mean_loss(examples, scores), 6), "rouge": watched, **by_kind(f1)}
 
 
 def merit(metrics: dict[str, float], metric: str) -> float:
