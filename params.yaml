@@ -123,4 +123,4 @@ runtime: # how the work is done; no stage reruns for these, and a stopped run st
   threads: auto # CPU threads in all; auto is every core
   pass_tokens: auto # tokens in one forward pass; gradients add up over a step's passes
   gradient_checkpointing: false # recompute each layer's activations to save memory
-  cache_gb: 8 # most disk for cached sentence vectors; 0 turns the cache off
+  cache_gb: 8 # most disk for cached vectors; 0 turns the cache off

@@ -35,6 +35,8 @@ from extsum.text.words import count_words
         ("en", "Farmers were quick to take up this method.", True),
         ("en", "Ortiz lost his licence because of them.", True),
         ("en", "The old pump broke, so we sold it.", True),
+        ("en", "Six minutes later, the pumps failed.", True),
+        ("en", '"Nobody warned the farms upstream."', True),
         ("en", "Ortiz asked him to resign.", True),
         ("en", "The maker has replaced it with a newer pump.", True),
         ("en", "Around the budget, which we discuss next week.", True),
@@ -162,6 +164,18 @@ def test_a_teaser_neither_parts_a_pronoun_from_its_name_nor_stands_in_for_a_summ
     text = [*STORY[:2], "READ MORE: Ten floods to remember", STORY[2]]
     assert pick(text, [-3, 0, 5, 4]) == [1, 3]
     assert pick(text, [1, 0, 5, -1], "words", 6) == [0]
+
+
+@pytest.mark.parametrize(
+    ("last", "needs"),
+    [
+        ("Ames wants the old sluice rebuilt before next winter.", True),
+        ("The old sluice must be rebuilt before winter, Ames said.", True),
+        ("Weirfield wants the old sluice rebuilt before next winter.", False),
+    ],
+)
+def test_a_surname_comes_with_the_sentence_that_introduces_it(last, needs):
+    assert pick([*STORY, last], [0, 0.5, -5, 1, -5, 5]) == [1 if needs else 3, 5]
 
 
 def test_what_leans_on_an_earlier_section_stays_out():

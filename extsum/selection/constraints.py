@@ -16,6 +16,7 @@ class Constraints:
     sizes: np.ndarray  # (N,) what each takes of the budget
     weights: np.ndarray  # (N,) what each one's expected matches are multiplied by
     budget: float
+    slack: float  # the share of its expected ROUGE that a set may give up to say one thing more
     conflicts: np.ndarray  # (N, N) pairs that may not both be taken, and the diagonal
     needs: np.ndarray  # (N,) the member that must be taken first, or -1
 

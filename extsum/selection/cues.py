@@ -15,6 +15,7 @@ _WORD = re.compile(r"[^\W\d_]+|,")
 _CAPITALISED = re.compile(r"[A-ZÀ-ÞĀ-Ž][^\W\d_]*")
 _QUESTION, _CLOSING = ("?", "？", "؟"), "\"'”»)」 "
 _AFTER_SPEECH = re.compile(r"[,?!] ?[\"'”»] ?$")
+_QUOTATION = re.compile(r'["“][^"“”]+["”]')  # with no word of who speaks
 _BYLINE = re.compile(
     r"(?:By|BY)(?: [A-Z][\w.'-]*){2,3}"
     r"(?: (?:for|and|FOR)(?: [A-Z][\w.'-]*){1,4}|,(?: [\w.'-]+){1,3})?\W*$"
@@ -84,7 +85,7 @@ class Cues:
             or any(map(has, self._captions))
             or (start > _LONG_LEAD_IN and lowered.count(" ", start) < 3 and self._spaced)
             or len(_RESTART.findall(lowered)) >= _MOST_RESTARTS,
-            leans=leans,
+            leans=leans or bool(_QUOTATION.fullmatch(sentence)),
             opens_with_pronoun=leans and bool(self._pronoun.match(f" {lowered[start:]}")),
         )
 

@@ -6,11 +6,12 @@ from functools import cached_property
 
 from extsum.scoring.passage import Passage
 from extsum.selection.cues import Verdict, cues_of, is_question
+from extsum.selection.surnames import introductions
 
 _FRAGMENT_WORDS = 5
 _QUESTION_SHARE = 0.15  # of its sentences; with this many, questions carry a document's meaning
 # Half a sentence: it leads into a list or trails off, or is the rest of a broken line.
-_OPEN_END = re.compile(r"(?:[:：;；,…]|\.\.\.|; (?:and|or))$")
+_OPEN_END = re.compile(r"(?:[:：;；,…]|: ?\.|\.\.\.|; (?:and|or))$")
 _OPEN_START = re.compile(r"(?:\(?\w{1,3}[.)] )?[a-z]+\b(?![\w.:-])|\[[^\]]*\]\W*$")
 _MOST_CONTEXT = 2  # earlier sentences that one may bring along
 _MOST_SKIPPED = 8  # on the way back to one that is needed
@@ -51,6 +52,11 @@ class Reading:
         firsts = "".join([sentence[:1] for sentence in self.passage.sentences])
         return 3 * sum(map(str.islower, firsts)) < len(firsts)
 
+    @cached_property
+    def _introductions(self) -> dict[int, int]:
+        is_wanted = self.rules and self._is_cased and not self._is_conversation
+        return introductions(self.passage.ngrams) if is_wanted else {}
+
     def _is_unfinished(self, sentence: str) -> bool:
         return bool(
             _OPEN_END.search(sentence[-6:]) or (self._is_cased and _OPEN_START.match(sentence))
@@ -90,7 +96,10 @@ class Reading:
     def needs(self, index: int) -> int | None:
         """The earlier sentence without which this one makes no sense."""
         if self.passage.query is None:
-            return self._before(index) if self._verdict(index).leans else None
+            if self._verdict(index).leans:
+                return self._before(index)
+            introduction = self._introductions.get(index)
+            return introduction if introduction in self._candidates else None
         # A question says what its answer is about, so only the plainest case counts, and of
         # several sentences that start with "She", only the name at their head is needed.
         head = index

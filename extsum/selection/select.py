@@ -20,6 +20,7 @@ _MAX_POOLED_WORDS = 400  # bounds memory where a list of sentences holds a whole
 _WORDS_A_TOKEN = 0.75
 _LENGTH_POWER = 0.5
 _SCORE_POWER = 0.1  # a sentence with a tenth of the score needs a quarter more matches
+_SLACK = 0.015  # those weights would otherwise end a set a sentence early
 _USUAL_SENTENCES, _MOST_POWER = 300, 0.5
 # Past this share of a budget, what little room is left would only take in a weak short sentence.
 _FULL_ENOUGH = 0.7
@@ -117,6 +118,7 @@ class _Summary:
             sizes=np.array(list(map(self.size, pool))),
             weights=self._weights(members),
             budget=math.inf if policy.varying else self.budget,
+            slack=_SLACK * policy.reader_rules,
             conflicts=conflicts,
             needs=np.array([numbers.get(self.reading.needs(index), -1) for index in pool]),
         )

@@ -44,7 +44,7 @@ def best_set(pool: Pool, probabilities: np.ndarray, rules: Constraints, width: i
             allowed &= inside.take(rules.needs, axis=1)
         worth = (matches / (words + reference) * allowed).ravel()
         ranked = (-worth).argsort(kind="stable")[: np.count_nonzero(worth)]
-        if not len(ranked) or worth[ranked[0]] <= highest:
+        if not len(ranked) or worth[ranked[0]] <= highest * (1 - rules.slack):
             return [int(pool.members[i]) for i in range(count) if best >> i & 1]
 
         grown: dict[int, int] = {}
@@ -53,7 +53,7 @@ def best_set(pool: Pool, probabilities: np.ndarray, rules: Constraints, width: i
             if len(grown) == width:
                 break
         sets, cells = list(grown), np.array(list(grown.values()))
-        best, highest = sets[0], worth[cells[0]]
+        best, highest = sets[0], max(highest, worth[cells[0]])
         parents, added = np.divmod(cells, count)
         next_use = next_use.take(parents, axis=0) + advance.take(added, axis=0)
         barred = barred.take(parents, axis=0) | rules.conflicts.take(added, axis=0)
