@@ -4,6 +4,7 @@ set:
   - model.revision=null
   - model.window=512
   - model.max_tokens=null
+  - model.head.ngrams=false
   - train.freeze=all
   - train.epochs=4
   - select.sets=auto

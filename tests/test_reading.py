@@ -2,6 +2,7 @@
 
 import random
 import re
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -117,6 +118,19 @@ def test_a_set_prefers_the_sentence_with_the_far_higher_score():
     for rules, expected in {False: [1], True: [0]}.items():
         policy = Policy("sentences", 1, True, sets, reader_rules=rules)
         assert select(passage, scores, policy).chosen == expected
+
+
+def test_a_set_says_one_thing_more_where_that_costs_next_to_nothing():
+    made = iter(WORDS)
+    sentences = [" ".join(islice(made, 20)) + "." for _ in range(3)]
+    # The first has 39 matches for 20 + 44 words. Each other adds 12 for 20, which is just too few.
+    starts = [words[:6] + ["and"] + words[9:10] for words in map(str.split, sentences[1:])]
+    sets = Knows.of([sentences[0], *map(" ".join, starts)])
+    passage, scores = Passage.of(sentences, "en"), Scores(np.zeros(3))
+    sets = replace(sets, mean_reference=44)
+    for rules, expected in {False: 1, True: 2}.items():
+        policy = Policy("sentences", 1, True, sets, varying=True, reader_rules=rules)
+        assert len(select(passage, scores, policy).chosen) == expected
 
 
 def test_room_that_was_asked_for_is_used():

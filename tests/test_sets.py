@@ -124,7 +124,7 @@ def test_with_the_reference_known_the_search_finds_the_best_set(sentences, refer
         needs[-1] = 0
     passage, scores = Passage.of(sentences, "en"), Scores(np.zeros(count))
     pool = Pool(passage.ngrams, scores, members, None, scorer.mean_reference)
-    rules = Constraints(members, np.ones(count), np.ones(count), budget, conflicts, needs)
+    rules = Constraints(members, np.ones(count), np.ones(count), budget, 0, conflicts, needs)
     assert worth(best_set(pool, scorer.probabilities(pool), rules, 12)) == pytest.approx(expected)
 
 

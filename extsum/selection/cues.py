@@ -81,12 +81,18 @@ class Cues:
         return Verdict(
             furniture=bool(self._furniture.match(lowered) or _BYLINE.match(sentence))
             or any(map(has, self._credits)),
-            aside=bool(self._aside.match(lowered, start) or self._referral.search(lowered))
-            or any(map(has, self._captions))
-            or (start > _LONG_LEAD_IN and lowered.count(" ", start) < 3 and self._spaced)
-            or len(_RESTART.findall(lowered)) >= _MOST_RESTARTS,
+            aside=self._is_aside(lowered, start),
             leans=leans or bool(_QUOTATION.fullmatch(sentence)),
             opens_with_pronoun=leans and bool(self._pronoun.match(f" {lowered[start:]}")),
+        )
+
+    def _is_aside(self, lowered: str, start: int) -> bool:
+        is_curt = self._spaced and start > _LONG_LEAD_IN and lowered.count(" ", start) < 3
+        return (
+            is_curt
+            or bool(self._aside.match(lowered, start) or self._referral.search(lowered))
+            or any(map(lowered.__contains__, self._captions))
+            or len(_RESTART.findall(lowered)) >= _MOST_RESTARTS
         )
 
     def denies(self, sentence: str) -> bool:
