@@ -14,7 +14,7 @@ from extsum.text.vocabulary import Vocabulary
 LAYERS = ("inner", "inner_bias", "outer", "outer_bias")
 _LEAST_BEAM, _BEAM_SHARE = 12, 3  # a larger pool needs a wider beam
 _LONGEST_OWN, _LONGEST_ASKED = 350, 600  # words; room past the second is filled by score
-_SHORT_REFERENCE = 70  # words
+_SHORT_REFERENCE = 60  # words
 _WORDS_A_MEMBER = 5  # of the reference; so the pool is about four times the summary
 
 
