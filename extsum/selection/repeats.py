@@ -67,8 +67,9 @@ class Repeats:
         ngrams = self._passage.ngrams
         uses = ngrams.groups.sizes.take(ngrams.groups.kinds[::2])
         is_telling = (ngrams.ends - ngrams.starts > 3) | ngrams.is_number | ngrams.is_unspaced
-        if self._passage.query is not None:  # all that answers a question has its words
-            is_telling &= Ngrams([self._passage.query]).count(ngrams.stems) == 0
+        # Whatever answers a question has the question's words.
+        for stem in Ngrams([self._passage.query]).stems if self._passage.query else ():
+            is_telling &= ngrams.stems != stem
         return np.log1p(len(ngrams.lengths) / uses) * np.where(is_telling, 1, 0.3)
 
     def _words(self, index: int) -> dict[int, float]:

@@ -167,7 +167,7 @@ class _Summary:
         while queue and self.used < self.budget:
             priority, rank, index = heapq.heappop(queue)
             is_full = by_size and not is_asked and self.used > _FULL_ENOUGH * self.budget
-            if not (is_full or self.fits([index])):
+            if not is_full and self.used + self.size(index) > self.budget:
                 continue
             unit = [] if index in self.taken else self.reading.with_context(index, self.taken)
             if not unit or (strict and any(map(is_filler, unit))):

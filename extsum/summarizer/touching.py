@@ -61,8 +61,8 @@ def _presence(text: str, asked: list[str], place: int) -> float:
 def touches(passage: Passage, vocabulary: Vocabulary) -> bool:
     """Whether its prose and headings have enough of the question's telling words."""
     pairs = zip(passage.sentences, passage.selectable.tolist(), strict=True)
-    text = "\n".join([sentence for sentence, prose in pairs if prose or is_markup(sentence)])
-    text, asked = _unaccented(text).lower(), words(passage.query or "")
+    text = "\n".join([_unaccented(line) for line, prose in pairs if prose or is_markup(line)])
+    text, asked = text.lower(), words(passage.query or "")
     rarities = vocabulary.rarity.take(vocabulary.rows(Ngrams(asked).stems)).tolist()
     weights, asked = list(map(_weight, asked, rarities)), list(map(_unaccented, asked))
     if not any(weights):  # a question of the commonest words alone

@@ -104,6 +104,8 @@ def with_sections(
     text: str, blocks: list[Block], places: Places, statements: Kind = "prose"
 ) -> tuple[list[Block], Places]:
     """Headings name the sections, and tell which blocks are contents or a bibliography."""
+    if len(blocks) == 1 and blocks[0].kind == "prose" and not _looks_like_title(text, blocks[0]):
+        return blocks, places  # as most retrieved passages are
     blocks = list(_with_plain_headings(text, blocks, statements))
     listing, citing = None, False
     for index, (start, end, kind) in enumerate(blocks):

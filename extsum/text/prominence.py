@@ -54,8 +54,7 @@ def _appendices(text: str, blocks: Sequence[Block]) -> int:
 def prominence(text: str, blocks: Sequence[Block], counts: Sequence[int]) -> np.ndarray:
     """(S,) for blocks that have these numbers of sentences."""
     found = np.zeros(sum(counts), np.float32)
-    is_spoken = 2 * sum(block.kind == "speech" for block in blocks) > len(blocks)
-    if len(text) < _LONG_CHARACTERS or is_spoken:
+    if len(text) < _LONG_CHARACTERS or 2 * sum(b.kind == "speech" for b in blocks) > len(blocks):
         return found
     first, opening, thanking = 0, False, False
     titles, last = _title_pages(blocks), min(_advertisements(blocks), _appendices(text, blocks))
