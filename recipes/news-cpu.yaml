@@ -1,4 +1,4 @@
-about: News with a small encoder, trained in about ten minutes. CNN/DailyMail from the hub.
+about: News with a small encoder, trained in 20 minutes on one core. CNN/DailyMail from the hub.
 set:
   - data.corpus=data/corpora/cnn_dailymail.yaml
   - data.language=en
