@@ -89,9 +89,8 @@ class TorchEngine:
             numbers = to_device(raw, hardware.device).view(hardware.dtype)
             return numbers.view(-1, self.model.encoder.width)
 
-        return torch.cat(lookup.merged(new, restored)), lambda: lookup.keep(
-            list(map(_raw, fetched()))
-        )
+        every = lookup.merged(new, restored)
+        return torch.cat(every), lambda: lookup.keep(list(map(_raw, fetched())))
 
     @torch.no_grad()
     def vectors(self, documents: Sequence[Windowed]) -> Tensor:

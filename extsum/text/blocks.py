@@ -64,8 +64,12 @@ def is_listing_title(title: str) -> bool:
     return bool(_LISTING.fullmatch(title))
 
 
-def is_sources_title(title: str) -> bool:
-    return bool((found := _LISTING.fullmatch(title)) and found["sources"])
+def _title(heading: str) -> str:
+    return " ".join(heading.strip("#=*_ ").split())
+
+
+def heads_sources(heading: str) -> bool:
+    return bool((found := _LISTING.fullmatch(_title(heading))) and found["sources"])
 
 
 def _looks_like_title(text: str, block: Block) -> bool:
@@ -110,7 +114,7 @@ def with_sections(
     listing, citing = None, False
     for index, (start, end, kind) in enumerate(blocks):
         if kind == "heading":
-            title = " ".join(text[start:end].strip("#=*_ ").split())
+            title = _title(text[start:end])
             places.setdefault("section", []).append((start, title[:200]))
             listing, citing = _LISTING.fullmatch(title), False
         elif listing and kind in (*SELECTABLE, "note"):

@@ -88,9 +88,7 @@ class Ngrams:
         self.starts, self.ends = _word_spans(self._classes)  # (W,), into `codes`
 
         self._breaks = np.array([0, *[len(sentence) + 1 for sentence in lowered]]).cumsum()
-        self.offsets = self.starts.searchsorted(
-            self._breaks
-        )  # (S + 1,): each sentence's first word
+        self.offsets = self.starts.searchsorted(self._breaks)  # (S + 1,): each one's first word
         self.lengths = self.offsets[1:] - self.offsets[:-1]  # (S,), in words
         self.owners = np.arange(len(sentences)).repeat(self.lengths)  # (W,): each word's sentence
 

@@ -10,7 +10,7 @@ from itertools import accumulate, takewhile
 
 import numpy as np
 
-from extsum.text.blocks import SELECTABLE, Block, is_sources_title
+from extsum.text.blocks import SELECTABLE, Block, heads_sources
 
 _LONG_CHARACTERS = 12_000  # in a shorter document, every sentence is near its context
 # Each is added to a logit.
@@ -45,7 +45,7 @@ def _appendices(text: str, blocks: Sequence[Block]) -> int:
     found = [
         index
         for index, (start, end, kind) in enumerate(blocks)
-        if kind == "heading" and is_sources_title(text[start:end].strip("#=*_ "))
+        if kind == "heading" and heads_sources(text[start:end])
     ]
     is_last = len(found) == 1 and 2 * blocks[found[0]].start > len(text)
     return found[0] if is_last else len(blocks)
