@@ -234,14 +234,20 @@ def test_recipes_start_from_the_users_own_params(project, encoder):
     assert project.json("reports/train.json")["steps"] == 3
     assert params.read_text() == own
 
-    # A run that is killed leaves its overrides behind; an edit follows; the next undoes just those.
-    process = project.start("extsum", "run", "paper", *(f"-S{override}" for override in local[:2]))
-    wait_for(lambda: "> python" in project.log)
-    family = psutil.Process(process.pid).children(recursive=True)
-    process.kill()
-    os.killpg(process.pid, signal.SIGINT)
-    process.wait()
-    wait_for(gone(family))
+    # However a run is ended, its training stops and git is left on its branch.
+    branch = project.run("git", "symbolic-ref", "HEAD").stdout
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        assert params.read_text() == own
+        process = project.start("extsum", "run", "paper", *(f"-S{one}" for one in local[:2]))
+        wait_for(lambda: "Training on" in project.log)
+        family = psutil.Process(process.pid).children(recursive=True)
+        process.send_signal(number)
+        assert process.wait(60) != 0
+        wait_for(gone(family))
+        assert "Traceback" not in project.log
+        assert project.run("git", "symbolic-ref", "HEAD").stdout == branch
+
+    # The kill leaves the overrides behind; an edit follows; the next run undoes just those.
     project.set(train__warmup=0.2).run("extsum", "run", "short")
     run = project.json("models/best/run.json")["params"]
     assert (run["model"]["pooling"], run["train"]["seed"], run["train"]["warmup"]) == (

@@ -1,7 +1,9 @@
 """`extsum run`: a recipe is a list of overrides for `dvc exp run`."""
 
+import multiprocessing
+import os
 import signal
-import subprocess
+import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -11,10 +13,11 @@ from filelock import FileLock, Timeout
 
 from extsum.common.disk import read_json, replacing, write_json
 from extsum.common.errors import UserError
+from extsum.common.orphans import die_with_parent
 from extsum.common.settings import Name, Section, parse
 from extsum.common.yaml_files import read_yaml
 from extsum.project.layout import PARAMS, check_in_project
-from extsum.project.programs import DVC, checked_params, environment
+from extsum.project.programs import checked_params, environment
 from extsum.project.stamps import STAMPS, write_stamps
 
 RECIPES = Path("recipes")
@@ -128,11 +131,23 @@ def run_recipe(name: str, extra: list[str]) -> int:
         raise UserError("another `extsum run` is at work in this project; wait for it") from None
 
 
+def _be_dvc(arguments: list[str]) -> None:
+    from dvc.cli import main
+
+    # DVC tidies up only on Ctrl-C. A plain SIGTERM would leave git's HEAD detached.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    die_with_parent()
+    os.environ.update(environment())
+    sys.exit(main(arguments))
+
+
 def _run_experiment(name: str, overrides: list[str]) -> int:
     options = [f"--set-param={PARAMS}:{_for_hydra(override)}" for override in overrides]
-    command = [*DVC, "exp", "run", f"--message=Recipe {name}", *options]
-    with subprocess.Popen(command, env=environment()) as dvc:
-        # The params may be put back only once DVC has ended. Ctrl-C reaches it by itself.
-        signal.signal(signal.SIGINT, lambda *_: None)
-        signal.signal(signal.SIGTERM, lambda *_: dvc.terminate())
-        return dvc.wait()
+    arguments = ["exp", "run", f"--message=Recipe {name}", *options]
+    dvc = multiprocessing.get_context("spawn").Process(target=_be_dvc, args=(arguments,))
+    dvc.start()
+    # The params may be put back only once DVC has ended. Ctrl-C reaches it by itself.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    signal.signal(signal.SIGTERM, lambda *_: dvc.terminate())
+    dvc.join()
+    return dvc.exitcode or 0
