@@ -38,6 +38,7 @@ from extsum.text.words import count_words
         ("en", "The old pump broke, so we sold it.", True),
         ("en", "Six minutes later, the pumps failed.", True),
         ("en", '"Nobody warned the farms upstream."', True),
+        ("en", "So did the growers upstream.", True),
         ("en", "Ortiz asked him to resign.", True),
         ("en", "The maker has replaced it with a newer pump.", True),
         ("en", "Around the budget, which we discuss next week.", True),
@@ -120,7 +121,7 @@ def test_a_set_prefers_the_sentence_with_the_far_higher_score():
         assert select(passage, scores, policy).chosen == expected
 
 
-def test_a_set_says_one_thing_more_where_that_costs_next_to_nothing():
+def test_a_set_says_more_where_that_costs_next_to_nothing():
     made = iter(WORDS)
     sentences = [" ".join(islice(made, 20)) + "." for _ in range(3)]
     # The first has 39 matches for 20 + 44 words. Each other adds 12 for 20, which is just too few.
@@ -128,7 +129,7 @@ def test_a_set_says_one_thing_more_where_that_costs_next_to_nothing():
     sets = Knows.of([sentences[0], *map(" ".join, starts)])
     passage, scores = Passage.of(sentences, "en"), Scores(np.zeros(3))
     sets = replace(sets, mean_reference=44)
-    for rules, expected in {False: 1, True: 2}.items():
+    for rules, expected in {False: 1, True: 3}.items():
         policy = Policy("sentences", 1, True, sets, varying=True, reader_rules=rules)
         assert len(select(passage, scores, policy).chosen) == expected
 
@@ -185,6 +186,7 @@ def test_a_teaser_neither_parts_a_pronoun_from_its_name_nor_stands_in_for_a_summ
     [
         ("Ames wants the old sluice rebuilt before next winter.", True),
         ("The old sluice must be rebuilt before winter, Ames said.", True),
+        ("By next winter, Ames wants the old sluice rebuilt.", True),
         ("Weirfield wants the old sluice rebuilt before next winter.", False),
     ],
 )

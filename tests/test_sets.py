@@ -124,7 +124,7 @@ def test_with_the_reference_known_the_search_finds_the_best_set(sentences, refer
         needs[-1] = 0
     passage, scores = Passage.of(sentences, "en"), Scores(np.zeros(count))
     pool = Pool(passage.ngrams, scores, members, None, scorer.mean_reference)
-    rules = Constraints(members, np.ones(count), np.ones(count), budget, 0, conflicts, needs)
+    rules = Constraints(members, np.ones(count), np.ones(count), budget, 1, conflicts, needs)
     assert worth(best_set(pool, scorer.probabilities(pool), rules, 12)) == pytest.approx(expected)
 
 
@@ -187,6 +187,29 @@ def test_a_length_past_the_best_set_is_filled_by_score():
     policy, scores = Policy("sentences", 2, True, scorer), [3, 0, 1, 2]
     assert chosen(sentences, scores, policy).ranked == [1, 0]
     assert chosen(sentences, scores, replace(policy, varying=True)).ranked == [1]
+
+
+def test_a_number_of_sentences_is_spent_on_those_that_say_most():
+    brief = "The river flooded two hundred homes in Weirfield on Sunday night alone."
+    full = f"{brief[:-1]}, and schools are shut, the county has now made known."
+    scorer = Knows.of([brief, "Schools are shut."])
+    policy = Policy("sentences", 1, True, scorer, reader_rules=True)
+    assert chosen([brief, full], [0, 0], policy).chosen == [1]
+    # By ROUGE F1, which rules where the length is free, the added words do not pay their way.
+    assert chosen([brief, full], [0, 0], replace(policy, varying=True)).chosen == [0]
+    assert chosen([brief, full], [0, 0], replace(policy, reader_rules=False)).chosen == [0]
+
+
+def test_a_few_likely_words_do_not_earn_a_short_sentence_its_place():
+    sentences = [
+        "The river flooded two hundred homes in Weirfield on Sunday night alone.",
+        "Nobody has seen much sun lately.",
+    ]
+    policy = Policy(
+        "sentences", 2, True, Knows.of([sentences[0], "Nobody has.", "Much sun."]), varying=True
+    )
+    assert chosen(sentences, [0, 0], policy).chosen == [0, 1]
+    assert chosen(sentences, [0, 0], replace(policy, reader_rules=True)).chosen == [0]
 
 
 def test_short_sentences_count_in_a_document_made_of_them():

@@ -13,7 +13,7 @@ from extsum.scoring.params import ModelParams
 from extsum.scoring.passage import Passage, Scores, Tokens, check_finite
 from extsum.scoring.saved import Setup
 from extsum.scoring.tokenizer import Tokenizer
-from extsum.scoring.windows import Windowed, lay_out, lay_out_pairs
+from extsum.scoring.windows import Windowed, lay_out
 from extsum.scoring.word_rows import corrections, word_rows
 from extsum.text.sentences import text_size
 
@@ -64,11 +64,10 @@ class Layout:
         documents = []
         for passage, prior, kept, given in zip(passages, priors, shortlists, known, strict=True):
             tokens = _only(given, kept) if given else next(found)
-            if passage.query is None:
-                document = lay_out(tokens, self.params, self.tokenizer)
-            else:
-                (query,) = self.tokenizer.encode([[passage.query]])
-                document = lay_out_pairs(tokens, query.ids, self.params, self.tokenizer)
+            query = None
+            if passage.query is not None:
+                query = self.tokenizer.encode([[passage.query]])[0].ids
+            document = lay_out(tokens, self.params, self.tokenizer, query)
             rows = None
             if with_ends and prior:
                 rows = word_rows(passage.ngrams, tokens, document.read, document.pooled)

@@ -37,9 +37,17 @@ def _eligible(tokens: Tokens, params: ModelParams) -> list[int]:
     return np.flatnonzero(kept)[: params.max_sentences].tolist()
 
 
-def lay_out(tokens: Tokens, params: ModelParams, tokenizer: Tokenizer) -> Windowed:
-    """Windows end between sentences; only a sentence longer than a window runs over several."""
-    wrapping = len(tokenizer.prefix) + len(tokenizer.suffix)
+def lay_out(
+    tokens: Tokens, params: ModelParams, tokenizer: Tokenizer, query: np.ndarray | None = None
+) -> Windowed:
+    """Windows end between sentences; only a sentence longer than a window runs over several.
+
+    A question opens every window. With markers, one sentence follows it, as in a cross-encoder.
+    """
+    half = min(params.window, params.max_tokens or params.window) // 2
+    asked = np.array([] if query is None else [*query[:half], *tokenizer.suffix], np.int32)
+    is_paired = params.markers and query is not None
+    wrapping = len(tokenizer.prefix) + len(asked) + len(tokenizer.suffix)
     per_sentence, per_window = (wrapping, 0) if params.markers else (0, wrapping)
     left = (params.max_tokens or sys.maxsize) - per_window
     room = empty = params.window - per_window
@@ -50,73 +58,47 @@ def lay_out(tokens: Tokens, params: ModelParams, tokenizer: Tokenizer) -> Window
     for sentence in _eligible(tokens, params):
         start, end = starts[sentence], starts[sentence] + lengths[sentence]
         while (size := min(end - start, min(left, empty) - per_sentence)) > 0:
-            if size + per_sentence > room:
+            if size + per_sentence > room or (is_paired and windows[-1]):
                 windows.append([])
                 room, left = empty, left - per_window
                 continue
             windows[-1].append((sentence, start, size))
             start, room, left = start + size, room - size - per_sentence, left - size - per_sentence
-    return _assemble([window for window in windows if window], tokens, params, tokenizer)
+    return _assemble([window for window in windows if window], asked, tokens, params, tokenizer)
 
 
 def _assemble(
     windows: list[list[tuple[int, int, int]]],
+    asked: np.ndarray,
     tokens: Tokens,
     params: ModelParams,
     tokenizer: Tokenizer,
 ) -> Windowed:
     prefix, suffix = np.array(tokenizer.prefix, np.int32), np.array(tokenizer.suffix, np.int32)
     places: dict[int, int] = {}
-    runs = [(prefix[:0], 0, False)]  # of (ids, place in `read`, whether pooled)
+    runs = [(prefix[:0], 0, -1)]  # of (ids, segment, owner)
     sizes, taken = [], 0
     for window in windows:
         first = len(runs)
         for index, (sentence, start, size) in enumerate(window):
             place = places.setdefault(sentence, len(places))
+            by_cls, by_mean = (place, -1) if params.pooling == "cls" else (-1, place)
+            segment = 1 if len(asked) else place % 2 * params.segments
             if params.markers or index == 0:
-                runs.append((prefix, place, params.pooling == "cls"))
-            runs.append((tokens.ids[start : start + size], place, params.pooling == "mean"))
+                runs += [(prefix, 0 if len(asked) else segment, by_cls), (asked, 0, -1)]
+            runs.append((tokens.ids[start : start + size], segment, by_mean))
             if params.markers or index == len(window) - 1:
-                runs.append((suffix, place, False))
+                runs.append((suffix, segment, -1))
             taken += size
         sizes.append(sum(len(run[0]) for run in runs[first:]))
-    ids, owners, pooled = zip(*runs, strict=True)
+    ids, segments, owners = zip(*runs, strict=True)
     repeats = [len(run) for run in ids]
     return Windowed(
         ids=np.concatenate(ids),
-        segments=np.repeat(np.array(owners, np.int32) % 2 * params.segments, repeats),
-        owners=np.repeat(np.where(pooled, owners, -1).astype(np.int32), repeats),
+        segments=np.array(segments, np.int32).repeat(repeats),
+        owners=np.array(owners, np.int32).repeat(repeats),
         windows=sizes,
         read=np.fromiter(places, np.int64),
         tokens=tokens,
         cut=len(tokens.ids) - taken,
-    )
-
-
-def lay_out_pairs(
-    tokens: Tokens, query: np.ndarray, params: ModelParams, tokenizer: Tokenizer
-) -> Windowed:
-    """A window for each sentence, after the question, as a cross-encoder reads them."""
-    prefix, suffix = np.array(tokenizer.prefix, np.int32), np.array(tokenizer.suffix, np.int32)
-    asked = np.concatenate([prefix, query[: params.window // 2], suffix])
-    room = min(params.window - len(asked) - len(suffix), params.max_sentence_tokens or sys.maxsize)
-    starts = np.cumsum(tokens.lengths) - tokens.lengths
-    read = np.array(_eligible(tokens, params), np.int64)
-    sizes = np.minimum(tokens.lengths[read], room)
-    parts = [asked[:0]]
-    for start, size in zip(starts[read], sizes, strict=True):
-        parts += [asked, tokens.ids[start : start + size], suffix]
-    windows = sizes + len(asked) + len(suffix)
-    owners = np.arange(len(read), dtype=np.int32).repeat(windows)
-    positions = np.arange(len(owners)) - (np.cumsum(windows) - windows).repeat(windows)
-    in_sentence = positions >= len(asked)
-    pooled = positions < len(prefix) if params.pooling == "cls" else in_sentence
-    return Windowed(
-        ids=np.concatenate(parts),
-        segments=in_sentence.astype(np.int32),
-        owners=np.where(pooled, owners, -1).astype(np.int32),
-        windows=windows.tolist(),
-        read=read,
-        tokens=tokens,
-        cut=len(tokens.ids) - int(sizes.sum()),
     )

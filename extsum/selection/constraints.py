@@ -16,7 +16,7 @@ class Constraints:
     sizes: np.ndarray  # (N,) what each takes of the budget
     weights: np.ndarray  # (N,) what each one's expected matches are multiplied by
     budget: float
-    slack: float  # the share of its expected ROUGE that a set may give up to say one thing more
+    recall_weight: float  # against precision; at 1 a set is worth its expected ROUGE F1
     conflicts: np.ndarray  # (N, N) pairs that may not both be taken, and the diagonal
     needs: np.ndarray  # (N,) the member that must be taken first, or -1
 

@@ -20,7 +20,9 @@ _MAX_POOLED_WORDS = 400  # bounds memory where a list of sentences holds a whole
 _WORDS_A_TOKEN = 0.75
 _LENGTH_POWER = 0.5
 _SCORE_POWER = 0.1  # a sentence with a tenth of the score needs a quarter more matches
-_SLACK = 0.015  # those weights would otherwise end a set a sentence early
+_FULL_WORDS = 12  # a shorter sentence is seldom more than filler, so its matches count for less
+_FREE_RECALL = 1.15  # those weights would otherwise end a set a sentence early
+_COUNTED_RECALL = 2.5
 _USUAL_SENTENCES, _MOST_POWER = 300, 0.5
 # Past this share of a budget, what little room is left would only take in a weak short sentence.
 _FULL_ENOUGH = 0.7
@@ -118,11 +120,19 @@ class _Summary:
             sizes=np.array(list(map(self.size, pool))),
             weights=self._weights(members),
             budget=math.inf if policy.varying else self.budget,
-            slack=_SLACK * policy.reader_rules,
+            recall_weight=self._recall_weight(asked, reference_words),
             conflicts=conflicts,
             needs=np.array([numbers.get(self.reading.needs(index), -1) for index in pool]),
         )
         return policy.sets.choose(self.passage, self.scores, constraints, reference_words)
+
+    def _recall_weight(self, asked_words: float | None, reference_words: float) -> float:
+        """F1 spends a number of sentences on short ones. Whoever asked for three wants the news."""
+        if not self.policy.reader_rules or self.policy.unit in ("words", "tokens"):
+            return 1
+        if asked_words is None:
+            return _FREE_RECALL
+        return max(1, _COUNTED_RECALL * asked_words / reference_words)
 
     def _weights(self, members: np.ndarray) -> np.ndarray:
         """ROUGE pays for likely words in any sentence. A reader wants the sentences that matter."""
@@ -132,7 +142,8 @@ class _Summary:
         power = _SCORE_POWER
         if np.any(self.prominence):  # in a book, many a sentence has likely words by chance
             power = min(power * max(1, len(self.order) / _USUAL_SENTENCES), _MOST_POWER)
-        return np.exp(power * (logs - logs[:3].mean()))
+        fullness = np.minimum(self.passage.ngrams.lengths.take(members) / _FULL_WORDS, 1)
+        return np.exp(power * (logs - logs[:3].mean())) * np.sqrt(fullness)
 
     def is_repeat(self, index: int, strict: bool) -> bool:
         if not self.taken:

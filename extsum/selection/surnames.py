@@ -18,6 +18,7 @@ def introductions(ngrams: Ngrams) -> dict[int, int]:
     first = ngrams.groups.first.take(kinds) >> 1  # where each word is first used
     places, ends = np.arange(len(kinds)), ngrams.offsets.take(ngrams.owners + 1)
     is_subject = (places == ngrams.offsets.take(ngrams.owners)) | (places == ends - 2)
+    is_subject[1:] |= ngrams.codes.take(ngrams.ends[:-1]) == ord(",")
     is_alone = ~follows_name & ~np.append((follows_name & is_name)[1:], False)
     found = np.flatnonzero(is_name & is_subject & is_alone & follows_name.take(first))
     pairs = zip(ngrams.owners[found].tolist(), ngrams.owners[first[found]].tolist(), strict=True)

@@ -14,7 +14,6 @@ from extsum.text.vocabulary import Vocabulary
 LAYERS = ("inner", "inner_bias", "outer", "outer_bias")
 _LEAST_BEAM, _BEAM_SHARE = 12, 3  # a larger pool needs a wider beam
 _LONGEST_OWN, _LONGEST_ASKED = 350, 600  # words; room past the second is filled by score
-_SHORT_REFERENCE = 60  # words
 _WORDS_A_MEMBER = 5  # of the reference; so the pool is about four times the summary
 
 
@@ -81,9 +80,6 @@ class SetScorer(SetDesign):
         self, passage: Passage, scores: Scores, constraints: Constraints, reference_words: float
     ) -> list[int]:
         members = constraints.members
-        # One more sentence only pads a long summary, or one whose length a mix has guessed.
-        if self.length_law or reference_words > _SHORT_REFERENCE:
-            constraints = replace(constraints, slack=0)
         pool = Pool(passage.ngrams, scores, members, self.vocabulary, reference_words)
         width = max(_LEAST_BEAM, len(members) // _BEAM_SHARE)
         return best_set(pool, self.probabilities(pool), constraints, width)

@@ -32,7 +32,7 @@ def best_set(pool: Pool, probabilities: np.ndarray, rules: Constraints, width: i
     inside[:, -1] = True  # what a sentence that needs no other points at
     barred = barred[:, :-1]
     matches, words, spent = np.zeros((3, 1, 1))
-    best, highest, needed = 0, 0.0, 0.0
+    best, highest = 0, 0.0
     while True:
         gains = np.add.reduceat(probabilities.take(next_use, mode="clip"), pool.firsts, axis=1)
         gains *= rules.weights
@@ -42,9 +42,9 @@ def best_set(pool: Pool, probabilities: np.ndarray, rules: Constraints, width: i
             allowed &= words <= _MOST_REFERENCES * reference
         if has_needs:
             allowed &= inside.take(rules.needs, axis=1)
-        worth = (matches / (words + reference) * allowed).ravel()
+        worth = (matches / (words + rules.recall_weight * reference) * allowed).ravel()
         ranked = (-worth).argsort(kind="stable")[: np.count_nonzero(worth)]
-        if not len(ranked) or worth[ranked[0]] <= needed:
+        if not len(ranked) or worth[ranked[0]] <= highest:
             return [int(pool.members[i]) for i in range(count) if best >> i & 1]
 
         grown: dict[int, int] = {}
@@ -53,9 +53,7 @@ def best_set(pool: Pool, probabilities: np.ndarray, rules: Constraints, width: i
             if len(grown) == width:
                 break
         sets, cells = list(grown), np.array(list(grown.values()))
-        is_rising = worth[cells[0]] > highest
-        best, highest = sets[0], max(highest, worth[cells[0]])
-        needed = highest * (1 - rules.slack * is_rising)
+        best, highest = sets[0], worth[cells[0]]
         parents, added = np.divmod(cells, count)
         next_use = next_use.take(parents, axis=0) + advance.take(added, axis=0)
         barred = barred.take(parents, axis=0) | rules.conflicts.take(added, axis=0)
