@@ -38,6 +38,7 @@ from extsum.text.words import count_words
         ("en", "The old pump broke, so we sold it.", True),
         ("en", "Six minutes later, the pumps failed.", True),
         ("en", '"Nobody warned the farms upstream."', True),
+        ("en", "There are also two smaller pumps.", True),
         ("en", "So did the growers upstream.", True),
         ("en", "Ortiz asked him to resign.", True),
         ("en", "The maker has replaced it with a newer pump.", True),
@@ -95,6 +96,8 @@ def test_a_sentence_comes_with_the_one_it_needs_or_stays_out():
         "Residents wade along Mill Lane (pictured) as rain keeps falling.",
         "So what comes next for the people of the valley?",
         "What a night.",
+        "(Or so the wardens at the old mill would have us believe.)",
+        "Ten pictures show the worst storms of the past century .",
         "The depths that wardens measured along the lane are given below.",
         "We list the results in Table 3.",
         "In this section, we look at what the wardens did next.",
@@ -109,6 +112,11 @@ def test_a_sentence_comes_with_the_one_it_needs_or_stays_out():
 def test_no_teaser_byline_caption_filler_or_repeat(extra):
     more = ["Insurers have sent twelve assessors to the town.", "Farms upstream lost winter wheat."]
     assert pick([*STORY, *more, extra], [5, 0, 0, 1, 0, 0, 0, 4]) == [0, 3]
+
+
+def test_a_space_before_every_full_stop_marks_no_headline():
+    tokenised = [sentence.replace(".", " .") for sentence in STORY[:-1]]
+    assert pick([*tokenised, STORY[-1]], [5, 0, 0, 4, 1]) == [0, 3]
 
 
 def test_a_set_prefers_the_sentence_with_the_far_higher_score():

@@ -16,6 +16,7 @@ _CAPITALISED = re.compile(r"[A-ZÀ-ÞĀ-Ž][^\W\d_]*")
 _QUESTION, _CLOSING = ("?", "？", "؟"), "\"'”»)」 "
 _AFTER_SPEECH = re.compile(r"[,?!] ?[\"'”»] ?$")
 _QUOTATION = re.compile(r'["“][^"“”]+["”]')  # with no word of who speaks
+_BRACKETED = re.compile(r"\([^()]*\)\W*")
 _BYLINE = re.compile(
     r"(?:By|BY)(?: [A-Z][\w.'-]*){2,3}"
     r"(?: (?:for|and|FOR)(?: [A-Z][\w.'-]*){1,4}|,(?: [\w.'-]+){1,3})?\W*$"
@@ -90,6 +91,7 @@ class Cues:
         is_curt = self._spaced and start > _LONG_LEAD_IN and lowered.count(" ", start) < 3
         return (
             is_curt
+            or bool(_BRACKETED.fullmatch(lowered))
             or bool(self._aside.match(lowered, start) or self._referral.search(lowered))
             or any(map(lowered.__contains__, self._captions))
             or len(_RESTART.findall(lowered)) >= _MOST_RESTARTS

@@ -13,6 +13,7 @@ _QUESTION_SHARE = 0.15  # of its sentences; with this many, questions carry a do
 # Half a sentence: it leads into a list or trails off, or is the rest of a broken line.
 _OPEN_END = re.compile(r"(?:[:：;；,…]|: ?\.|\.\.\.|; (?:and|or))$")
 _OPEN_START = re.compile(r"(?:\(?\w{1,3}[.)] )?[a-z]+\b(?![\w.:-])|\[[^\]]*\]\W*$")
+_HEADLINE = re.compile(r".{,120}[^)\]] \.")
 _MOST_CONTEXT = 2  # earlier sentences that one may bring along
 _MOST_SKIPPED = 8  # on the way back to one that is needed
 
@@ -53,6 +54,16 @@ class Reading:
         return 3 * sum(map(str.islower, firsts)) < len(firsts)
 
     @cached_property
+    def _has_loose_stops(self) -> bool:
+        """Tokenised text has a space before its full stops, as has text that lost its citations."""
+        sentences = self.passage.sentences
+        return 5 * sum([sentence.endswith(" .") for sentence in sentences]) > len(sentences)
+
+    def _is_headline(self, sentence: str) -> bool:
+        """News corpora give " ." to a line that had no full stop: a link, caption or subhead."""
+        return bool(_HEADLINE.fullmatch(sentence)) and not self._has_loose_stops
+
+    @cached_property
     def _introductions(self) -> dict[int, int]:
         is_wanted = self.rules and self._is_cased and not self._is_conversation
         return introductions(self.passage.ngrams) if is_wanted else {}
@@ -77,6 +88,7 @@ class Reading:
             self.is_fragment(index)
             or self.is_idle_question(index)
             or self._is_unfinished(self.passage.sentences[index])
+            or self._is_headline(self.passage.sentences[index])
             or self._verdict(index).aside
             or (self.passage.query is None and self._is_stranded(index))
         )

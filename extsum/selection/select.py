@@ -21,8 +21,9 @@ _WORDS_A_TOKEN = 0.75
 _LENGTH_POWER = 0.5
 _SCORE_POWER = 0.1  # a sentence with a tenth of the score needs a quarter more matches
 _FULL_WORDS = 12  # a shorter sentence is seldom more than filler, so its matches count for less
-_FREE_RECALL = 1.15  # those weights would otherwise end a set a sentence early
-_COUNTED_RECALL = 2.5
+# Those weights would end a short summary a sentence early. A long one needs no more.
+_FREE_RECALL, _SHORT_REFERENCE = 1.15, 60
+_COUNTED_RECALL = 2.5  # where the number of sentences is given
 _USUAL_SENTENCES, _MOST_POWER = 300, 0.5
 # Past this share of a budget, what little room is left would only take in a weak short sentence.
 _FULL_ENOUGH = 0.7
@@ -131,7 +132,7 @@ class _Summary:
         if not self.policy.reader_rules or self.policy.unit in ("words", "tokens"):
             return 1
         if asked_words is None:
-            return _FREE_RECALL
+            return _FREE_RECALL if reference_words <= _SHORT_REFERENCE else 1
         return max(1, _COUNTED_RECALL * asked_words / reference_words)
 
     def _weights(self, members: np.ndarray) -> np.ndarray:
