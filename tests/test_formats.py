@@ -364,3 +364,30 @@ def test_a_sentence_that_a_typist_broke_over_two_paragraphs_is_whole(tmp_path):
         "Warm it to 40 degrees over a low flame.",
         "12 flasks cracked.",
     )
+
+
+def test_a_power_stays_a_power(tmp_path):
+    before, after = "The water of the pool held 10", " bacteria in each of 100 samples."
+    (tmp_path / "a.html").write_text(f"<p>{before}<sup><i>6</i></sup>{after}</p>")
+    document = docx.Document()
+    paragraph = document.add_paragraph(before)
+    paragraph.add_run("6").font.superscript = True
+    paragraph.add_run(after)
+    document.save(tmp_path / "a.docx")
+    drawn = f"BT /F 10 Tf 72 700 Td ({before}) Tj /F 7 Tf 4 Ts (6) Tj /F 10 Tf 0 Ts ({after}) Tj ET"
+    write_pdf(tmp_path / "a.pdf", [drawn.encode()])
+    for name in ("a.html", "a.docx", "a.pdf"):
+        assert extsum.summarize(extsum.read(tmp_path / name)) == f"{before}⁶{after}"
+
+
+def test_a_compound_keeps_its_hyphen_at_the_end_of_a_line(tmp_path):
+    lines = [
+        "The council has no other long-",
+        "term plan for its rather long-",
+        "er and older pool.",
+    ]
+    text = extsum.read(write_pdf(tmp_path / "a.pdf", [column(72, 700, lines)]))
+    assert (
+        text.strip()
+        == "The council has no other long-term plan for its rather longer and older pool."
+    )

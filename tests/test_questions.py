@@ -74,6 +74,7 @@ def test_an_answer_that_starts_with_a_pronoun_brings_its_subject():
     ("text", "query"),
     [
         (TOWN, "What is the boiling point of mercury?"),
+        (["Taxes will rise by six per cent."], "What is the capital of Peru?"),
         (GERMAN, "Wer hat das Telefon erfunden?"),
         (CHINESE, "谁发明了电话？"),
         (["Работы начнутся в мае."], "Кто выиграл матч в Париже?"),
@@ -246,3 +247,48 @@ def test_questions_reach_the_command_and_the_stage(done):
         ]
         done.set(**{f"summarize__{name}": value}).stage("summarize")
         assert (done.root / "results/summaries/summaries.jsonl").read_text() == printed
+
+
+@pytest.mark.parametrize("answer", ["She won the prize in 1903.", "In 1903 she won the prize."])
+def test_a_person_is_named_from_further_back(answer):
+    name = "Marie Curie was born in Warsaw in 1867."
+    text = f"{name} The city was then ruled by Russia. {answer} Paris is on the Seine."
+    assert extsum.summarize(text, query="Who won the prize?", sentences=2) == f"{name}\n{answer}"
+
+
+def test_an_answer_may_look_like_a_teaser():
+    answer = "Click here to reset your password if you have forgotten it."
+    text = f"The shop opens at nine every day. {answer}"
+    assert extsum.summarize(text, query="How do I reset my password?", sentences=1) == answer
+
+
+@pytest.mark.parametrize(
+    ("words", "query"),
+    [(("six", "ten"), None), (("north", "south"), "When are the north and south clinics open?")],
+)
+def test_like_sentences_with_other_facts_are_both_said(words, query):
+    texts = [
+        f"The {word} clinics are open on Mondays for all registered patients." for word in words
+    ]
+    other = "The bus to the coast leaves from the market square."
+    summary = Summarizer.load().summarize_together([*texts, other], query=query, ratio=1)
+    assert set(texts) <= set(summary.splitlines())
+
+
+def test_a_tokenizer_may_give_a_batch_of_one():
+    text = "The river rose in the night. Both bridges were closed on Monday. Schools stay shut."
+    assert 0 < len(extsum.summarize(text, tokens=7, tokenizer=lambda s: [s.split()]).split()) <= 7
+
+
+def test_files_of_one_name_are_told_apart_and_have_no_columns(tmp_path):
+    project = Project(tmp_path)
+    for folder, text in {
+        "a": "The river rose in the night.",
+        "b": "Schools stay shut today.",
+    }.items():
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "notes.txt").write_text(text)
+    command = ("extsum", "summarize", "a", "b", "--format=jsonl")
+    row = json.loads(project.run(*command, "--together", "--ratio=1").stdout)
+    assert [sentence["source"] for sentence in row["sentences"]] == ["a/notes.txt", "b/notes.txt"]
+    assert "no table" in project.run(*command, "--query-column=question", ok=False).stdout

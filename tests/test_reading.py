@@ -39,6 +39,7 @@ from extsum.text.words import count_words
         ("en", "Six minutes later, the pumps failed.", True),
         ("en", '"Nobody warned the farms upstream."', True),
         ("en", "There are also two smaller pumps.", True),
+        ("en", "Both deny the charge.", True),
         ("en", "So did the growers upstream.", True),
         ("en", "Ortiz asked him to resign.", True),
         ("en", "The maker has replaced it with a newer pump.", True),
@@ -92,6 +93,8 @@ def test_a_sentence_comes_with_the_one_it_needs_or_stays_out():
     [
         "READ MORE: How to dry out a flooded cellar in ten days",
         "By Dana Whitlow and Per Lund",
+        "Reporting by Dana Whitlow; Editing by Per Lund and Ann Price.",
+        "Don't miss: Ten of the best beaches for a family holiday.",
         "Photo: Weirfield seen from the church tower on Monday",
         "Residents wade along Mill Lane (pictured) as rain keeps falling.",
         "So what comes next for the people of the valley?",
@@ -200,6 +203,16 @@ def test_a_teaser_neither_parts_a_pronoun_from_its_name_nor_stands_in_for_a_summ
 )
 def test_a_surname_comes_with_the_sentence_that_introduces_it(last, needs):
     assert pick([*STORY, last], [0, 0.5, -5, 1, -5, 5]) == [1 if needs else 3, 5]
+
+
+def test_a_credit_introduces_nobody():
+    text = [
+        STORY[0],
+        "Photo: Ann Price outside the town hall.",
+        "Price wants a new sluice by May.",
+        STORY[3],
+    ]
+    assert pick(text, [5, 0, 4, 1]) == [0, 2]
 
 
 def test_what_leans_on_an_earlier_section_stays_out():

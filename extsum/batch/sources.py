@@ -32,6 +32,14 @@ class Files(Reader):
     def paths(self) -> list[Path]:
         return self._paths
 
+    @staticmethod
+    def tell_apart(inputs: Sequence["Files"]) -> None:
+        """Where two folders have a file of one name, every file is named by its whole path."""
+        names = [files._name(path) for files in inputs for path in files.paths]
+        if len(set(names)) < len(names):
+            for files in inputs:
+                files._by_folder = False
+
     def only(self, paths: list[Path]) -> "Files":
         """It is sent to another process, so it holds no list of the other files."""
         part = copy.copy(self)

@@ -142,6 +142,7 @@ def summarize(
     stdin = Path(f"{STDIN}.{stdin_format}")
     wanted = Wanted.unlabelled(text_column, id_column, query=query_column)
     inputs = [Files(stdin if path == Path("-") else path, wanted) for path in paths]
+    Files.tell_apart(inputs)
     chosen, run = choose_model(model, device, precision), _runner(workers, ray, together)
     if output:
         from extsum.batch.to_file import write_summaries

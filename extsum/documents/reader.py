@@ -68,7 +68,7 @@ class Reader:
             raise UserError(f"{path}: no such file or folder")
         self.wanted = wanted
         self.skipped: Counter[str] = Counter()
-        self._in_folder = path.is_dir()
+        self._in_folder = self._by_folder = path.is_dir()  # the second, how files are named
         self._root = path
         self._paths = [path]
         if self._in_folder:
@@ -84,7 +84,7 @@ class Reader:
         self._listed = self._read_url_lists()
 
     def _name(self, path: Path) -> str:
-        return (path.relative_to(self._root) if self._in_folder else path).as_posix()
+        return (path.relative_to(self._root) if self._by_folder else path).as_posix()
 
     def _check_format(self, path: Path) -> None:
         if path.is_dir():
@@ -194,6 +194,8 @@ class Reader:
     def _single(self, path: Path, name: str) -> Iterator[Document]:
         """A file that is one document. In a corpus, NAME.summary.txt holds its reference."""
         references: list[Text] = []
+        if self.wanted.columns.query and not self.wanted.training:
+            raise UserError(f"{path}: it is no table, so it has no column for a question")
         if self.wanted.training:
             is_summary = stem(path).lower().endswith(".summary")
             other = stem(path)[: -len(".summary")] if is_summary else f"{stem(path)}.summary"

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 _LEAD_IN = re.compile(r"(?:[^\s:]{1,20}(?: [^\s:]{1,20}){0,2}: )?[\W_]*")
 _WORD = re.compile(r"[^\W\d_]+|,")
 _CAPITALISED = re.compile(r"[A-ZÀ-ÞĀ-Ž][^\W\d_]*")
+_FULL_NAME = re.compile(rf" {_CAPITALISED.pattern} {_CAPITALISED.pattern}")
 _QUESTION, _CLOSING = ("?", "？", "؟"), "\"'”»)」 "
 _AFTER_SPEECH = re.compile(r"[,?!] ?[\"'”»] ?$")
 _QUOTATION = re.compile(r'["“][^"“”]+["”]')  # with no word of who speaks
@@ -26,10 +27,10 @@ _NO_NAME = re.compile("(?:es|ts|ly|...ing|^..)$")
 _RESTART = re.compile(r"(?:…|\.\.\.) |(?<![^ ])([^\W\d]+),? \1\b")
 _MOST_RESTARTS = 3
 _LONG_LEAD_IN = 10  # characters; such a name must not make a sentence of "Yes, indeed."
-_CLAUSE_WORDS = 6
+_CLAUSE_WORDS, _OPENING_WORDS = 6, 4
 _UNSPACED = ("zh", "ja")
-_PERSONS = ("masculine", "feminine")
-_KINDS = (*_PERSONS, "plural", "pronouns", "pointers")
+PERSONS = ("masculine", "feminine")
+_KINDS = (*PERSONS, "plural", "pronouns", "pointers")
 
 
 def _plain(sentence: str) -> str:
@@ -45,7 +46,7 @@ class Verdict(NamedTuple):
     furniture: bool = False  # a teaser, byline or credit, which is no part of the text
     aside: bool = False  # a caption, a stammer, or a remark that states nothing
     leans: bool = False  # on an earlier sentence
-    opens_with_pronoun: bool = False  # the plainest way to lean
+    opens_with: str | None = None  # the kind of its pronoun, where that is how it leans
 
 
 class Cues:
@@ -68,6 +69,7 @@ class Cues:
         self._referral = any_of(table.get("referrals", []), " ")
         self._objects, self._joints = frozenset(listed("objects")), {",", *listed("joints")}
         self._denial = any_of(listed("denials"), r"\b" * spaced, edge)
+        self.numbers = listed("numbers")
         self._people, self._fronting = frozenset(listed("people")), frozenset(listed("fronting"))
         self._speaker = any_of(listed("speakers"), r"\b", edge)
         self._many = any_of(listed("many"), end="$")
@@ -84,8 +86,26 @@ class Cues:
             or any(map(has, self._credits)),
             aside=self._is_aside(lowered, start),
             leans=leans or bool(_QUOTATION.fullmatch(sentence)),
-            opens_with_pronoun=leans and bool(self._pronoun.match(f" {lowered[start:]}")),
+            opens_with=self._opening_pronoun(lowered[start:]) if leans else None,
         )
+
+    def _kind_of(self, pronoun: re.Match[str]) -> str:
+        return self._kinds.get(pronoun[0][1:].partition("'")[0], "pointers")
+
+    def _opening_pronoun(self, lowered: str) -> str | None:
+        """The kind of a first word, or of a "he" or "she" soon after: "In 1903 she won"."""
+        for found in self._pronoun.finditer(f" {lowered}"):
+            is_early = lowered.count(" ", 0, found.start()) < _OPENING_WORDS
+            if not found.start() or (is_early and self._kind_of(found) in PERSONS):
+                return self._kind_of(found)
+        return None
+
+    def may_name_someone(self, sentence: str) -> bool:
+        """One capitalised word is as often a place, unless it is the subject."""
+        if _FULL_NAME.search(sentence) or self._people.intersection(_WORD.findall(sentence)):
+            return True
+        opening = " ".join(sentence.split(None, _OPENING_WORDS)[:_OPENING_WORDS])
+        return self._names(opening, PERSONS[0], cased=True)
 
     def _is_aside(self, lowered: str, start: int) -> bool:
         is_curt = self._spaced and start > _LONG_LEAD_IN and lowered.count(" ", start) < 3
@@ -106,11 +126,11 @@ class Cues:
         # A later pronoun of the same kind means what the first does.
         judged = set()
         for found in self._pronoun.finditer(f" {lowered}"):
-            kind = self._kinds.get(found[0][1:].partition("'")[0], "pointers")
+            kind = self._kind_of(found)
             if kind not in judged and not self._standalone.match(lowered, found.start()):
                 judged.add(kind)
                 # A speaker seldom names a thing and points at it in one breath.
-                if kind == "pointers" or (kind not in _PERSONS and self._speaker.search(lowered)):
+                if kind == "pointers" or (kind not in PERSONS and self._speaker.search(lowered)):
                     return True
                 if found[0][1:] in self._objects and self._is_one_clause(lowered[: found.start()]):
                     return True
@@ -125,7 +145,7 @@ class Cues:
 
     def _names(self, before: str, kind: str, cased: bool) -> bool:
         """Whether the words before a pronoun could name what it means."""
-        is_person = kind in _PERSONS
+        is_person = kind in PERSONS
         if is_person and _AFTER_SPEECH.search(before):
             return False
         words = _WORD.findall(before.lower())

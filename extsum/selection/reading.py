@@ -5,7 +5,7 @@ from collections.abc import Container
 from functools import cached_property
 
 from extsum.scoring.passage import Passage
-from extsum.selection.cues import Verdict, cues_of, is_question
+from extsum.selection.cues import PERSONS, Verdict, cues_of, is_question
 from extsum.selection.surnames import introductions
 
 _FRAGMENT_WORDS = 5
@@ -22,8 +22,11 @@ class Reading:
     """Judges a document's sentences as they are asked about, since most never are."""
 
     def __init__(self, passage: Passage, candidates: list[int], rules: bool) -> None:
+        """`candidates` are the sentences that can be chosen, best first."""
         self.passage, self._candidates, self.rules = passage, set(candidates), rules
         self._first = min(candidates, default=0)
+        # "Click here to reset your password." is no teaser to someone who asked how.
+        self._answer = candidates[0] if candidates and passage.query is not None else None
         self._verdicts: dict[int, Verdict] = {}
 
     def _verdict(self, index: int) -> Verdict:
@@ -94,7 +97,7 @@ class Reading:
         )
 
     def is_furniture(self, index: int) -> bool:
-        return self._verdict(index).furniture
+        return self._verdict(index).furniture and index != self._answer
 
     def _before(self, index: int) -> int | None:
         """The sentence before, teasers aside. The first of a section has none."""
@@ -105,17 +108,33 @@ class Reading:
                 return earlier
         return None
 
+    def _naming(self, index: int) -> int | None:
+        """The nearest earlier sentence that could say who "he" or "she" is."""
+        earlier = self._before(index) if self._is_cased else None
+        while earlier is not None and index - earlier < _MOST_SKIPPED:
+            language, sentence = self.passage.language_of(earlier), self.passage.sentences[earlier]
+            if cues_of(language).may_name_someone(sentence):
+                return earlier
+            earlier = self._before(earlier)
+        return None
+
+    def _introduction(self, index: int) -> int | None:
+        found = self._introductions.get(index)
+        if found is None or found not in self._candidates:
+            return None
+        return None if self.is_furniture(found) or self.is_filler(found) else found
+
     def needs(self, index: int) -> int | None:
         """The earlier sentence without which this one makes no sense."""
+        verdict = self._verdict(index)
         if self.passage.query is None:
-            if self._verdict(index).leans:
-                return self._before(index)
-            introduction = self._introductions.get(index)
-            return introduction if introduction in self._candidates else None
+            return self._before(index) if verdict.leans else self._introduction(index)
         # A question says what its answer is about, so only the plainest case counts, and of
-        # several sentences that start with "She", only the name at their head is needed.
+        # several sentences that start with "It", only the one at their head is needed.
+        if verdict.opens_with in PERSONS and (named := self._naming(index)) is not None:
+            return named
         head = index
-        while self._verdict(head).opens_with_pronoun and index - head < _MOST_SKIPPED:
+        while self._verdict(head).opens_with and index - head < _MOST_SKIPPED:
             if (earlier := self._before(head)) is None:
                 break
             head = earlier

@@ -1,7 +1,7 @@
 """Sentences that repeat one another: in three words running, or in what they say."""
 
 from collections import defaultdict
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from extsum.text.ngrams import Groups, Ngrams
 
 # A sentence repeats another if the words that they share carry this much of its weight.
 SAME_SHARE = 0.6
-COPY_SHARE = 0.85  # with this much, it is not even worth room that is left over
+COPY_SHARE = 0.95  # with this much, it is not even worth room that is left over
 _LONG_SENTENCES, _TERM_USES = 200, 10
 
 
@@ -53,6 +53,15 @@ class Trigrams:
         return has @ has.T > 0
 
 
+def _is_telling(ngrams: Ngrams) -> np.ndarray:
+    return (ngrams.ends - ngrams.starts > 3) | ngrams.is_number | ngrams.is_unspaced
+
+
+@cache
+def _number_words(language: str) -> list[int]:
+    return Ngrams(cues_of(language).numbers).stems.tolist()
+
+
 class Repeats:
     """Sentences that say the same. It remembers those taken so far."""
 
@@ -62,13 +71,21 @@ class Repeats:
         self._weighed: dict[int, dict[int, float]] = {}
 
     @cached_property
+    def _asked(self) -> list[int]:
+        """The stems of the question's longer words."""
+        if not self._passage.query:
+            return []
+        query = Ngrams([self._passage.query])
+        return query.stems[_is_telling(query)].tolist()
+
+    @cached_property
     def _weights(self) -> np.ndarray:
         """(W,) Words that the whole document uses, and short ones, say little of one sentence."""
         ngrams = self._passage.ngrams
         uses = ngrams.groups.sizes.take(ngrams.groups.kinds[::2])
-        is_telling = (ngrams.ends - ngrams.starts > 3) | ngrams.is_number | ngrams.is_unspaced
+        is_telling = _is_telling(ngrams)
         # Whatever answers a question has the question's words.
-        for stem in Ngrams([self._passage.query]).stems if self._passage.query else ():
+        for stem in self._asked:
             is_telling &= ngrams.stems != stem
         return np.log1p(len(ngrams.lengths) / uses) * np.where(is_telling, 1, 0.3)
 
@@ -84,13 +101,15 @@ class Repeats:
             self._by_word[word].append(index)
 
     def _differs_in_fact(self, index: int, other: int) -> bool:
-        """A new number or a denial makes another statement of the same words."""
+        """A new number, a word that was asked for or a denial makes another statement."""
         passage, own = self._passage, slice(*self._passage.ngrams.offsets[index : index + 2])
         numbers = passage.ngrams.stems[own][passage.ngrams.is_number[own]]
         denies = {
             cues_of(passage.language_of(i)).denies(passage.sentences[i]) for i in (index, other)
         }
-        return len(denies) > 1 or not self._words(other).keys() >= set(numbers.tolist())
+        facts = [*numbers.tolist(), *_number_words(passage.language_of(index)), *self._asked]
+        new = self._words(index).keys() - self._words(other).keys()
+        return len(denies) > 1 or not new.isdisjoint(facts)
 
     def says_the_same(self, index: int, share: float = SAME_SHARE) -> bool:
         words = self._words(index)

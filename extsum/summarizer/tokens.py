@@ -41,6 +41,8 @@ def token_counter(choice: TokenizerChoice) -> Callable[[str], int]:
             tokens = tokens["input_ids"]
         if hasattr(tokens, "shape"):  # perhaps (1, tokens)
             return math.prod(tokens.shape) if tokens.shape else int(tokens)
+        if isinstance(tokens, list) and len(tokens) == 1 and isinstance(tokens[0], list):
+            tokens = tokens[0]
         if not isinstance(tokens, Sized | int):
             raise UserError(f"tokenizer: it must give tokens or their number, not {tokens!r:.40}")
         return len(tokens) if isinstance(tokens, Sized) else tokens

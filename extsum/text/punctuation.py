@@ -40,7 +40,7 @@ _ORDINAL = re.compile(r"(?:\d\d?\.)?\d{1,3}|[IVX]+")
 _MARKER = re.compile(r"[#*>\s]*(?:\d{1,3}(?:\.\d{1,3})*|[a-zA-Z]|[ivx]{2,4}|[IVX]{2,4})")
 # The rest of a legal citation: "Civ. P. 12", "Proc. Code § 4".
 _CITATION = re.compile(r"(?:[A-Z][\w'’]{0,6}\.\s?|&\s){1,5}\d|(?:[A-Z&][\w'’]{0,6}\.?\s){1,5}§")
-_LAST_PART = re.compile(r"[(/—–]|^\w{1,4}['’](?=[A-Z])")  # of "and/or", or "l'Avv"
+_LAST_PART = re.compile(r"[(/—–]|^\w{1,4}['’](?=[A-Z]|\w{3})")  # of "and/or", or "l'Avv"
 _LETTERED = re.compile(r"[A-Z]\d+|[IVX]{2,}|[B-H]")  # as "S1" in "Tab. S1"
 _CJK = re.compile(f"[{IDEOGRAPHS}]")
 # After a quotation: its source, or a particle that ties it to the sentence.

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from lxml import etree, html
 
+from extsum.documents.formats.superscripts import raised
 from extsum.text.blocks import Kind
 from extsum.text.layout import kind_of_paragraph
 
@@ -35,7 +37,12 @@ def parse(page: str) -> Any:
         encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True
     )
     tree = etree.fromstring(page.encode(errors="replace"), parser) if page.strip() else None
-    return parser.makeelement("html") if tree is None else tree
+    if tree is None:
+        return parser.makeelement("html")
+    for node in tree.xpath("//sup/descendant-or-self::*[text()]"):
+        with suppress(ValueError):  # lxml reads control characters, and will not write them
+            node.text = raised(node.text or "")
+    return tree
 
 
 def _is_data(row: Any) -> bool:

@@ -9,6 +9,7 @@ from docx.oxml.ns import qn
 from lxml import etree
 
 from extsum.documents import unpacking
+from extsum.documents.formats.superscripts import raised
 from extsum.text.blocks import Builder, Kind, StructuredText
 from extsum.text.layout import kind_of_paragraph
 
@@ -66,6 +67,13 @@ def _accept_changes(body: Any) -> set[Any]:
     return run_on
 
 
+def _raise_superscripts(body: Any) -> None:
+    for setting in body.iter(qn("w:vertAlign")):
+        run = setting.getparent().getparent()
+        for piece in run.iterchildren(_TEXT) if setting.get(_VALUE) == "superscript" else ():
+            piece.text = raised(piece.text or "")
+
+
 def _text(node: Any) -> str:
     pieces = node.iter(_TEXT, _P, *_SIGNS)
     return "".join([n.text or "" if n.tag == _TEXT else _SIGNS.get(n.tag, " ") for n in pieces])
@@ -87,6 +95,7 @@ def read(path: Path) -> StructuredText:
     document = docx.Document(unpacking.checked_zip(path))
     body, styles = document.element.body, _style_kinds(document)
     run_on = _accept_changes(body)
+    _raise_superscripts(body)
     builder = Builder()
     carried = ""
     waiting = list(reversed(body))

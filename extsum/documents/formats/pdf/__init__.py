@@ -23,6 +23,7 @@ from extsum.text.blocks import (
     glue,
     is_closed,
 )
+from extsum.text.lexicon import in_any_language
 
 _ONE_AT_A_TIME = threading.Lock()  # PDFium is not safe for threads
 _ODD = re.compile("[\ufb00-\ufb06\0-\x08\x0e-\x1f\xad\ue000-\uf8ff]")
@@ -66,9 +67,9 @@ class _Mender:
     def _mend(self, before: str, after: str) -> str:
         first, second = before.lower(), after.lower()
         words = self._words
-        compound = f"{first}-{second}" in words or (
-            min(len(first), len(second)) > 3 and first in words and second in words
-        )
+        is_usual = in_any_language("compounds") & {f"{first}-", f"-{second}"}
+        are_words = bool(is_usual) or (first in words and second in words)
+        compound = f"{first}-{second}" in words or (min(len(first), len(second)) > 3 and are_words)
         keeps = (compound and first + second not in words) or not after[:1].islower()
         keeps = keeps or not before.isalpha()
         return "-" * keeps

@@ -14,6 +14,8 @@ from typing import Any
 
 import pypdfium2.raw as pdfium
 
+from extsum.documents.formats.superscripts import raised
+
 BROKEN = "\ufffe"  # PDFium's sign for a hyphen at the end of a line
 _LINE = re.compile(rf"[^\s{BROKEN}][^\r\n{BROKEN}]*{BROKEN}?")
 _STYLE = re.compile(
@@ -22,6 +24,8 @@ _STYLE = re.compile(
 )
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u06ff]")
 _NOTE_MARK = re.compile(r"(?:(?<=[^\W\d]{3})|(?<=\D[.,;)”]))\d\d?$")
+# Asking for every character's size is slow, so only what may be a power of ten is looked at.
+_POWER = re.compile(r"10(?<!\d10)([-−–]?\d\d?)\b")
 # TeX sets an accent apart from its letter, and PDFium puts it at the end of the line.
 _LOOSE_ACCENT = re.compile(r" ?[ˇ¨˘˚´¸ˆ˜˝˙]$")
 _FIGURES = re.compile(r"(?:\s[-–$€(]?(?:\d[\d.,]*%?\)?|[-–])){3}(?<![.,)])$")  # a row's end
@@ -108,6 +112,9 @@ def _pieces(page: _Page, text: str) -> Iterator[tuple[float, Line]]:
         for first, stop in pairwise([start, *cuts, end]):
             if piece := text[first:stop].rstrip():
                 head, tail = index(first), index(first + len(piece) - 1)
+                for power in list(_POWER.finditer(piece)):
+                    if page.setting(index(first + power.end() - 1))[0] < 0.8 * size:
+                        piece = piece[: power.start(1)] + raised(power[1]) + piece[power.end() :]
                 if piece[-1].isdigit() and page.setting(tail)[0] < 0.8 * size:
                     piece = _NOTE_MARK.sub("", piece)
                 left, right = page.origin(head, angle)[0], page.origin(tail, angle)[0] + size / 2
