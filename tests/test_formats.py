@@ -391,3 +391,126 @@ def test_a_compound_keeps_its_hyphen_at_the_end_of_a_line(tmp_path):
         text.strip()
         == "The council has no other long-term plan for its rather longer and older pool."
     )
+
+
+LAUNCH = "The launch has moved to May because the supplier is late."
+FOOTER = "This email is confidential. If you are not the intended recipient, delete it."
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"Hi Tom,\n\nThanks!\n\nTwo things:\n\n{LAUNCH}",
+        f"Hi Tom,\n\nThis email is intended to confirm our call. {LAUNCH}",
+        f"The minutes follow.\n\n__________\n\nBudget\n\n{LAUNCH}",
+        f"The minutes follow.\n\n--\n\n{LAUNCH}",
+        f"Best wishes\n\n{LAUNCH}\n\nRegards,\nAna\n\nWe build the best weirs.",
+        f"The minutes follow.\n\nRegards,\nAna\n\n{' '.join(STORY * 9)} {LAUNCH}",
+        f"CAUTION: This email originated from outside the firm.\n\n{LAUNCH}\n\n{FOOTER}",
+        f"{LAUNCH}\n\nThanks,\nAna Ruiz\n[cid:image001.png@01]\n\n{FOOTER}",
+        LAUNCH.replace("supplier", "supplier<mailto:s@example.invalid>"),
+        f"{LAUNCH}\n\nOn 3 May 2021, Tom <tom@example.invalid> wrote:\n> Is it confidential?",
+    ],
+)
+def test_a_mail_keeps_its_message_and_offers_no_small_print(tmp_path, body):
+    (tmp_path / "a.eml").write_text(f"Subject: Launch\n\n{body}\n")
+    found = choices(tmp_path / "a.eml")
+    assert LAUNCH in found
+    assert not any(word in "".join(found) for word in ("confid", "CAUTION", "Ruiz", "best weirs"))
+
+
+def test_a_greeting_that_says_something_stays_and_soft_breaks_are_mended(tmp_path):
+    header = b"Content-Type: text/plain; charset=unknown-8bit; format=flowed; delsp=yes\n\n"
+    (tmp_path / "a.eml").write_bytes(header + "Hi Tom, the  \ncaf \né is shut!\n".encode())
+    assert extsum.read(tmp_path / "a.eml") == "Hi Tom, the café is shut!"
+
+
+@pytest.mark.parametrize(
+    "attribute", ['style="page-break-before:always"', 'class="pagebreak"', 'style="z-index:2"']
+)
+def test_how_a_part_is_printed_hides_no_text(tmp_path, attribute):
+    formula = "<math><mi>F</mi><annotation>{\\displaystyle F}</annotation></math>"
+    load = f'The load is <span style="display: none">{formula}</span> for each metre.'
+    page = f'<div {attribute}><p>{LAUNCH}<span class="pagenum">7</span></p><p>{load}</p></div>'
+    (tmp_path / "a.html").write_text(page)
+    assert list(choices(tmp_path / "a.html")) == [LAUNCH, "The load is F for each metre."]
+
+
+def test_lists_without_full_stops_can_be_chosen(tmp_path):
+    points = [
+        "Search is three times faster on large projects",
+        "Dates are shown in the zone of the reader",
+        "Exports keep all of their formulas and charts",
+    ]
+    items = "".join(f"<li>{point}</li>" for point in points)
+    (tmp_path / "a.html").write_text(f"<h1>New</h1><ul>{items}</ul><p>{LAUNCH}</p>")
+    page = [(72, 720, 16, "New"), *column(95, 700, points), (72, 640, 10, LAUNCH)]
+    for path in (tmp_path / "a.html", write_pdf(tmp_path / "a.pdf", [page])):
+        assert list(choices(path)) == [*points, LAUNCH]
+
+
+def test_word_keeps_symbols_equations_long_cells_and_speakers(tmp_path):
+    document = docx.Document()
+    topic, minutes = document.add_table(1, 2).rows[0].cells
+    topic.text, minutes.text = "Floods", " ".join([*STORY * 5, LAUNCH])
+    document.add_paragraph("Ana Ruiz   0:03\nWe should close the weir.")
+    signs = """<w:p {}><w:r><w:t xml:space="preserve">Grains of 5 </w:t>
+        <w:sym w:font="Symbol" w:char="F06D"/><w:t xml:space="preserve">m pass if </w:t></w:r>
+        <m:oMath><m:r><m:t>x=5</m:t></m:r></m:oMath><w:r><w:t>.</w:t></w:r></w:p>"""
+    document.element.body.insert(0, parse_xml(signs.format(nsdecls("w", "m"))))
+    document.save(tmp_path / "a.docx")
+    found = choices(tmp_path / "a.docx")
+    assert LAUNCH in found and "Grains of 5 μm pass if x=5." in found
+    assert found["We should close the weir."].items() >= {("speaker", "Ana Ruiz"), ("time", "0:03")}
+
+
+@pytest.mark.parametrize(
+    "name", ["Tom Lee (he/him)", "Lee, Tom", "tom lee", "Tom Lee | Acme", "[SPEAKER_01]"]
+)
+def test_subtitles_with_any_name_short_times_and_a_spoken_number(tmp_path, name):
+    cues = f"0:0:0.0 --> 0:0:5.320\nAna: It rose.\n\n0:1:9.40 --> 0:1:12.0\n{name}: It fell.\n"
+    (tmp_path / "a.vtt").write_text(f"WEBVTT\n\n{cues}")
+    assert choices(tmp_path / "a.vtt") == {
+        "It rose.": {"time": "00:00:00", "speaker": "Ana"},
+        "It fell.": {"time": "00:01:09", "speaker": name.strip("[]")},
+    }
+    cues = "00:01.000 --> 00:02.000\nIt flooded\n600\n\n00:02.000 --> 00:03.000\nhomes.\n"
+    (tmp_path / "a.vtt").write_text(f"WEBVTT\n\n{cues}")
+    assert extsum.read(tmp_path / "a.vtt") == "It flooded 600 homes."
+
+
+def test_markdown_comments_badges_and_contents_stay_out(tmp_path):
+    lines = ["# Weir [![CI](a.svg)](b)", "<!--\nDo not publish.\n\nIt is secret.\n-->"]
+    (tmp_path / "a.md").write_text("\n\n".join([*lines, "- [How to use it](#use)", LAUNCH]))
+    assert choices(tmp_path / "a.md") == {LAUNCH: {"section": "Weir"}}
+
+
+def test_a_teams_transcript_as_text(tmp_path):
+    (tmp_path / "a.txt").write_text(f"Ana Ruiz   0:03\n{LAUNCH}\n\nTom   1:02:13\nThat is bad.\n")
+    assert choices(tmp_path / "a.txt") == {
+        LAUNCH: {"speaker": "Ana Ruiz", "time": "0:03"},
+        "That is bad.": {"speaker": "Tom", "time": "1:02:13"},
+    }
+
+
+def test_pdf_with_a_drop_cap_and_a_short_heading_over_both_columns(tmp_path):
+    def lines(name):
+        return [f"{name} gauge was read on day {day} of the flood." for day in (1, 2, 3)]
+
+    page = [
+        (72, 676, 36, "T"),
+        *column(96, 700, [line[1:] for line in lines("The")[:1]] + lines("The")[1:]),
+    ]
+    page += column(330, 700, lines("One")) + [(72, 630, 15, "Nature")]
+    page += column(72, 605, lines("Our")) + column(330, 605, lines("Its"))
+    found = choices(write_pdf(tmp_path / "a.pdf", [page]))
+    assert list(found) == [line for name in ("The", "One", "Our", "Its") for line in lines(name)]
+
+
+def test_a_footnotes_mark_changes_no_number(tmp_path):
+    mark = "/F 7 Tf 4 Ts (3) Tj /F 10 Tf 0 Ts"
+    drawn = f"BT /F 10 Tf 72 700 Td (It was shut in 2019) Tj {mark} ( and sold.) Tj {mark} ET"
+    assert (
+        extsum.read(write_pdf(tmp_path / "a.pdf", [drawn.encode()]))
+        == "It was shut in 2019³ and sold."
+    )

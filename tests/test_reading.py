@@ -40,6 +40,7 @@ from extsum.text.words import count_words
         ("en", '"Nobody warned the farms upstream."', True),
         ("en", "There are also two smaller pumps.", True),
         ("en", "Both deny the charge.", True),
+        ("en", "It is closely related to the older pump.", True),
         ("en", "So did the growers upstream.", True),
         ("en", "Ortiz asked him to resign.", True),
         ("en", "The maker has replaced it with a newer pump.", True),

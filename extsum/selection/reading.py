@@ -71,10 +71,11 @@ class Reading:
         is_wanted = self.rules and self._is_cased and not self._is_conversation
         return introductions(self.passage.ngrams) if is_wanted else {}
 
-    def _is_unfinished(self, sentence: str) -> bool:
-        return bool(
-            _OPEN_END.search(sentence[-6:]) or (self._is_cased and _OPEN_START.match(sentence))
-        )
+    def _is_unfinished(self, index: int) -> bool:
+        """A German letter's first sentence starts small, after its greeting."""
+        sentence = self.passage.sentences[index]
+        is_rest = self._is_cased and index != self._first and _OPEN_START.match(sentence)
+        return bool(is_rest or _OPEN_END.search(sentence[-6:]))
 
     def _is_stranded(self, index: int) -> bool:
         """It leans on a heading, a table or an earlier section, which cannot come with it."""
@@ -90,7 +91,7 @@ class Reading:
         return self.rules and (
             self.is_fragment(index)
             or self.is_idle_question(index)
-            or self._is_unfinished(self.passage.sentences[index])
+            or self._is_unfinished(index)
             or self._is_headline(self.passage.sentences[index])
             or self._verdict(index).aside
             or (self.passage.query is None and self._is_stranded(index))

@@ -20,6 +20,7 @@ SELECTABLE = ("prose", "item", "speech")
 Places = dict[str, list[tuple[int, Any]]]
 
 TITLE_CHARACTERS = 100
+LAYOUT_CELL = 400  # characters; a row with such a cell arranges text, and holds no data
 _CITED = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?!\d)|://|^\W?\d|[A-Z]\.,|et al")
 _INNER_STOP = re.compile(r"[a-z]{3}[.!?] [A-Z]")
 _LISTING = re.compile(
@@ -65,7 +66,7 @@ def is_listing_title(title: str) -> bool:
 
 
 def _title(heading: str) -> str:
-    return " ".join(heading.strip("#=*_ ").split())
+    return " ".join(heading.partition("[![")[0].strip("#=*_ ").split())  # a badge is no part of it
 
 
 def heads_sources(heading: str) -> bool:

@@ -24,13 +24,16 @@ NUMBER = r"\(?(?:\d{1,3}(?:\.\d{1,2})*|[a-zA-Z]|[ivx]{2,4})[.)]\s"
 NUMBER += r"|[（(]?[\d一二三四五六七八九十]{1,2}[、）]"
 NAME = r"[^\W\d][\w.'’-]{0,24}+(?: (?![a-z]{4})[\w.'’()-]{1,24}+){0,3}"
 _CLOCK = r"[\[(]?(?:[\d./-]{6,10},? )?(?P<time>\d\d?:\d\d(?::\d\d)?)(?:\.\d+)?(?:\s?[AP]M)?[\])]?"
+# Above each turn of a Teams transcript: "Anna Berg   0:03".
+TURN_HEAD = re.compile(rf"(?P<speaker>{NAME}) {{2,}}(?P<time>\d\d?:\d\d(?::\d\d)?)(?!\S)")
 # What a line may be, by how it starts. The name of the group that matches is the line's mark.
 _MARKS = re.compile(
     r"(?P<fence>`{3,}(?=[^`]*$)|~{3,}(?=\w*$)|\$\$$)"
     r"|(?P<heading>(?:#{1,6}|={2,6})\s+\S)"
     r"|(?P<rule>[\W_]{3,}$|>$)"
     r"|(?P<table>\||\+[-=]{3})"
-    r"|(?P<note></?[a-zA-Z!][^>]*>$|<(?:!--|img|div|p|a|h\d)\W|\[?!\[.*\)$|\[[^\]]+\](?::\s|\(\S+\)$)"
+    r"|(?P<note></?[a-zA-Z!][^>]*>$|<(?:!--|img|div|p|a|h\d)\W|\[?!\[.*[)\]]$|\[[^\]]+\](?::\s|\(\S+\)$)"
+    r"|[-*+] \[[^\]]+\]\(\S+\)$"
     r"|https?://\S+$|[\d:.,]{5,12} --> |(?:From|To|Cc|Bcc|Sent|Date|Subject):\s)"
     rf"|(?P<item>{BULLET}|{NUMBER})"
     rf"|(?P<speech>(?:{_CLOCK}\s(?:- )?)?(?:[<#]|\*\*)?(?P<speaker>{NAME})#?"
@@ -80,7 +83,7 @@ def _paragraphs(text: str) -> Iterator[list[_Line]]:
     front = _FRONT_MATTER.match(text)
     body = front.end() if front else 0
     lines: list[_Line] = []
-    fence = None
+    fence, last_comment_end = None, text.rfind("-->")
     for start, indent, line in _lines(text):
         if not line:
             if lines:
@@ -91,11 +94,16 @@ def _paragraphs(text: str) -> Iterator[list[_Line]]:
         mark = (found.lastgroup or "") if found else ""
         if fence or start < body:
             mark = "code"
-            fence = None if fence and line.startswith(fence) else fence
+            closes = "-->" in line if fence == "<!--" else line.startswith(fence or "")
+            fence = None if closes else fence
+        elif line.startswith("<!--") and "-->" not in line and start < last_comment_end:
+            mark, fence = "code", "<!--"
         elif found and mark == "fence":
             mark, fence = "code", found[0] if text.find(found[0], start + len(line)) > 0 else None
         elif line[-1] in "0123456789ivx" and LEADER.search(line[-20:]):
             mark = "listing"
+        elif line[-3:-2] == ":" and (head := TURN_HEAD.fullmatch(line)):
+            mark, found = "note", head
         elif mark == "heading" and len(line) > 2 * TITLE_CHARACTERS:
             mark = ""  # a whole document whose line breaks were lost
         lines.append(_Line(start, line, indent, found, mark))
@@ -228,8 +236,11 @@ def _is_full(line: str, following: str, width: int) -> bool:
 
 def _turns(groups: list[list[_Line]]) -> Places:
     """Speakers and times, if the text is a conversation and not prose with a "Note:" in it."""
-    firsts = [group[0] for group in groups]
-    if sum(line.mark == "speech" for line in firsts) < max(2, len(firsts) / 3):
+    turns = [
+        (line.start, line.found)
+        for line, *_ in groups
+        if line.found and (line.mark == "speech" or line.found.re is TURN_HEAD)
+    ]
+    if len(turns) < max(2, len(groups) / 3):
         return {}
-    turns = [(line.start, line.found) for line in firsts if line.found and line.mark == "speech"]
     return {key: [(start, found[key]) for start, found in turns] for key in ("speaker", "time")}

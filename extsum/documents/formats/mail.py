@@ -3,7 +3,7 @@
 import email.policy
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
@@ -23,22 +23,33 @@ _EARLIER = re.compile(
     r"|\*?(?:From|Von|De|Da|Van|发件人) ?[:：].+(?:\n[> *]*[\w-]{1,12}(?: le)? ?[:：].*){2,}"
     r")[ \xa0]*$"
 )
-# Where a signature or a legal footer starts. "Thanks!" is one only if no sentence follows.
+# Where a signature may start. Only after a formal close is a sentence or two taken as part of it.
 _SIGN_OFF = re.compile(
-    r"(?im)^(?:(?:-- ?|(?:\w+ )?(?:\w+ )?(?:regards|wishes)|(?:yours )?(?:sincerely|faithfully)"
-    r"|sent from my .{1,30}|get outlook for .{1,20}|(?:mit )?\w+ grü(?:ß|ss)en?"
-    r"|(?:bien )?cordialement|(?:un )?saludos?),?[ \xa0]*$"
-    r"|(?:_{5,}|(?:many )?thanks|thank you|(?:all the )?best|cheers)[,.!]?[ \xa0]*$"
-    r"(?!\s*.{60}|\s*.*[a-z]{3} \w+ \w+[.?]$)"
-    r"|confidentiality notice|this (?:e-?mail|message)\b.{0,80}(?:confidential|intended))"
-    r"(?s:.*?)(?=^P\.? ?S\b|\Z)"
+    r"(?im)^(?:(?P<formal>-- |(?:\w+ )?(?:\w+ )?(?:regards|wishes)|(?:mit )?\w+ grü(?:ß|ss)en?"
+    r"|(?:yours )?(?:sincerely|faithfully)|sent from my .{1,30}|get outlook for .{1,20}|[vl]g|mfg"
+    r"|(?:bien )?cordialement|bien à vous|(?:un )?saludos?),?"
+    r"|(?:--|_{5,}|(?:many )?thanks|thank you|(?:all the )?best|cheers)[,.!]?)[ \xa0]*$"
+)
+_SIGNATURE_WORDS, _SIGNATURE_CHARACTERS, _MOST_SIGN_OFFS = 80, 8000, 8
+_POSTSCRIPT = re.compile(r"(?m)^P\.? ?S\b")
+_SAYS_SOMETHING = re.compile(r"(?m)(?: [a-zà-ÿа-я]+){3}\b| [a-z]+ \w+[.?!]$|。|^[-*•] \w")
+# A legal footer, or a warning that a mail server adds.
+_SMALL_PRINT = re.compile(
+    r"(?is)confidentiality notice|intended recipient|legally privileged|registered in england"
+    r"|this (?:e-?mail|message|communication)\b.{0,80}(?:confidential|intended (?:only|solely))"
+    r"|receiv\w+ this \w+ (?:in error|because)|originated from outside|to unsubscribe"
+    r"|environment before printing|diese e-?mail.{0,80}vertraulich|ce message.{0,80}confidenti"
 )
 _GREETING = re.compile(
-    r"(?i)\s*(?:hi|hello|hey|dear|hallo|liebe|sehr|bonjour|hola)\b.{0,40}(?<![.?])\n"
+    r"(?i)\s*(?:hi|hello|hey|dear|hallo|guten|lieber?|sehr|bonjour|hola)"
+    r"(?:(?: [\w.'-]+){0,4}(?<!\.) ?[,:]?|(?: \w+)? ?!)[ \xa0]*\n"
 )
+# Outlook's plain text has each link's address after its words, and a name for each picture.
+_ADDRESS = re.compile(r"(?<=\S)<(?:https?://|mailto:)[^<>\s]*>|\[cid:[^\]\s]*\]")
 # Mail programs name a character set and then use the wider one that holds it.
-_WIDER = {"us-ascii": "utf-8", "iso-8859-1": "cp1252", "gb2312": "gb18030"}
-_COVER_NOTE = 30  # words; under this, a message only passes on what it quotes
+_WIDER = {"us-ascii": "utf-8", "unknown-8bit": "utf-8", "iso-8859-1": "cp1252", "gb2312": "gb18030"}
+_WIDER |= {"windows-874": "cp874", "iso-8859-8-i": "cp1255"}
+_COVER_NOTE = 10  # words; under this, a message only passes on what it quotes
 
 
 def _body(part: Any) -> str:
@@ -57,13 +68,31 @@ def _body(part: Any) -> str:
     part.set_param("charset", _WIDER.get(charset, charset))
     text = part.get_content().replace("\r\n", "\n")
     if part.get_content_subtype() == "plain":
-        return text
+        if str(part.get_param("delsp")).lower() == "yes":  # the space only marks a soft break
+            text = re.sub(r"(?m)(?<!^--) \n(?!>)", "", text)
+        return _ADDRESS.sub("", text)
     blocks = markup.blocks(markup.parse(text))
     return "\n\n".join("- " * (kind == "item") + block.strip() for kind, block in blocks)
 
 
 def _depth(line: str) -> int:
     return line.count(">", 0, len(line) - len(line.lstrip("> ")))
+
+
+def _unsigned(text: str) -> str:
+    """Without its signature. A "Thanks!" or a rule that more of the message follows starts none."""
+    sign_offs = _SIGN_OFF.finditer(text, max(0, len(text) - _SIGNATURE_CHARACTERS))
+    for found in islice(sign_offs, _MOST_SIGN_OFFS):
+        postscript = _POSTSCRIPT.search(text, found.end())
+        end = postscript.start() if postscript else len(text)
+        said = sum(
+            len(paragraph.split())
+            for paragraph in re.split(r"\n\s*\n", text[found.end() : end])
+            if _SAYS_SOMETHING.search(paragraph) and not _SMALL_PRINT.search(paragraph)
+        )
+        if said <= _SIGNATURE_WORDS * bool(found["formal"] and text[: found.start()].strip()):
+            return text[: found.start()] + text[end:]
+    return text
 
 
 def _passages(body: str) -> Iterator[tuple[bool, str]]:
@@ -73,9 +102,8 @@ def _passages(body: str) -> Iterator[tuple[bool, str]]:
         below = below or (index > 0 and not part.lstrip().startswith(">"))
         for marks, lines in groupby(part.splitlines(), _depth):
             text = "\n".join(line.lstrip("> ") if marks else line for line in lines)
-            text = _SIGN_OFF.sub("", text)
             greeting = _GREETING.match(text)
-            yield below or marks > 0, text[greeting.end() if greeting else 0 :]
+            yield below or marks > 0, _unsigned(text[greeting.end() if greeting else 0 :])
 
 
 def read(path: Path) -> StructuredText:
@@ -93,6 +121,7 @@ def read(path: Path) -> StructuredText:
             paragraph = one_line(text[start:end])
             if (key := "".join(paragraph.split())) not in seen:
                 seen.add(key)
-                kind = "note" if quoted and not passes_on else kind
-                builder.add(kind, paragraph, speaker=None if quoted else sender)
+                is_aside = (quoted and not passes_on) or _SMALL_PRINT.search(paragraph)
+                speaker = None if quoted else sender
+                builder.add("note" if is_aside else kind, paragraph, speaker=speaker)
     return builder.text()

@@ -8,7 +8,7 @@ from typing import Any
 from lxml import etree, html
 
 from extsum.documents.formats.superscripts import raised
-from extsum.text.blocks import Kind
+from extsum.text.blocks import LAYOUT_CELL, Kind
 from extsum.text.layout import kind_of_paragraph
 
 # HTML's tags, and those that trafilatura gives an article in: head, item, list, row, cell, lb.
@@ -26,10 +26,11 @@ _BLOCKS = {
 }
 _ROWS, _CELLS, _BREAKS = ("tr", "row"), ("td", "th", "cell"), ("br", "lb")
 _UNSEEN = {"script", "style", "template", "noscript", "svg", "rt", "rp", "title", "button"}
-# By their class or role: page numbers, footnotes' marks, and text that a browser hides.
-_SKIPPED = re.compile(r"(?i)page-?(?:num|break|no\b)|noteref|fnanchor|display: ?none")
+_HIDDEN = re.compile(r"(?i)display: ?none")
+# By their class or role: page numbers and footnotes' marks. A whole chapter may be a "page-break".
+_MARK = re.compile(r"(?i)page-?(?:num|break|no\b)|noteref|fnanchor")
+_MARK_CHARACTERS = 20
 _ASIDE = re.compile(r"(?i)caption|footnote|endnote|boilerplate|colophon|copyright|\btoc\b|index\b")
-_LAYOUT_CELL = 400  # characters; a table with such a cell arranges text, and holds no data
 
 
 def parse(page: str) -> Any:
@@ -42,12 +43,25 @@ def parse(page: str) -> Any:
     for node in tree.xpath("//sup/descendant-or-self::*[text()]"):
         with suppress(ValueError):  # lxml reads control characters, and will not write them
             node.text = raised(node.text or "")
+    # KaTeX gives each formula twice. Other pages hide the text of one beside its picture.
+    for formula in tree.xpath("//math[not(ancestor::*[contains(@class, 'katex')])]"):
+        etree.strip_elements(formula, "annotation", with_tail=False)
+        etree.strip_tags(formula, "*")
+        formula.tag = "span"
+        if len(formula.getparent()) == 1:
+            formula.getparent().attrib.pop("style", None)
     return tree
 
 
 def _is_data(row: Any) -> bool:
     sizes = [len("".join(cell.itertext()).strip()) for cell in row if cell.tag in _CELLS]
-    return sum(map(bool, sizes)) > 1 and max(sizes) < _LAYOUT_CELL
+    return sum(map(bool, sizes)) > 1 and max(sizes) < LAYOUT_CELL
+
+
+def _is_unseen(node: Any, roles: str) -> bool:
+    if node.tag in _UNSEEN or "hidden" in node.attrib or _HIDDEN.search(node.get("style", "")):
+        return True
+    return bool(_MARK.search(roles)) and len("".join(node.itertext()).strip()) < _MARK_CHARACTERS
 
 
 def blocks(root: Any) -> Iterator[tuple[Kind, str]]:
@@ -79,14 +93,14 @@ def blocks(root: Any) -> Iterator[tuple[Kind, str]]:
             kinds.pop()
             parts.append(node.tail or "")
             continue
-        roles = " ".join(node.get(key, "") for key in ("class", "epub:type", "role", "style"))
+        roles = " ".join(node.get(key, "") for key in ("class", "epub:type", "role"))
         kind = _KINDS.get(tag, kinds[-1]) if kinds[-1] in ("prose", "item") else kinds[-1]
         if tag in _ROWS and _is_data(node):
             kind = "table"
         elif is_block and _ASIDE.search(roles):
             kind = "note"
         kinds.append(kind)
-        if tag in _UNSEEN or "hidden" in node.attrib or _SKIPPED.search(roles):
+        if _is_unseen(node, roles):
             walk.skip_subtree()
             continue
         if tag == "a" and "href" in node.attrib:

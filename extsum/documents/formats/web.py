@@ -12,7 +12,7 @@ with warnings.catch_warnings(record=True):  # that it cannot download through a 
     from trafilatura import bare_extraction
 
 _MAX_PAGE = 50_000_000  # characters, since a page may have its pictures inside it
-_SHORT_PAGE = 1000
+_SHORT_PAGE, _POINT_WORDS = 1000, 7
 _PLEA = re.compile(
     r"(?i)\W*(?:sign up (?:for|to)|subscribe to|follow us|share this|click here|read more|related:"
     r"|we use cookies|this (?:web)?site uses cookies).{0,200}"
@@ -33,6 +33,7 @@ def read(path: Path) -> StructuredText:
     first = next((i for i, (_, text) in enumerate(blocks) if is_closed(text.strip())), 0)
     builder = Builder()
     for index, (kind, text) in enumerate(blocks):
-        aside = kind != "heading" and (index < first or _PLEA.fullmatch(text))
+        is_point = kind == "item" and len(text.split()) >= _POINT_WORDS
+        aside = kind != "heading" and ((index < first and not is_point) or _PLEA.fullmatch(text))
         builder.add("note" if aside else kind, text)
     return builder.text()

@@ -10,8 +10,8 @@ from lxml import etree
 
 from extsum.documents import unpacking
 from extsum.documents.formats.superscripts import raised
-from extsum.text.blocks import Builder, Kind, StructuredText
-from extsum.text.layout import kind_of_paragraph
+from extsum.text.blocks import LAYOUT_CELL, Builder, Kind, StructuredText
+from extsum.text.layout import TURN_HEAD, kind_of_paragraph
 
 _P, _ROW, _CELL, _TEXT, _VALUE = map(qn, ("w:p", "w:tr", "w:tc", "w:t", "w:val"))
 _PROPERTIES, _STYLE, _NUMBERED = map(qn, ("w:pPr", "w:pStyle", "w:numPr"))
@@ -23,6 +23,11 @@ _SIGNS = {
     qn("w:cr"): " ",
     qn("w:noBreakHyphen"): "-",
 }
+_TEXTS, _SYMBOL = (_TEXT, qn("m:t")), qn("w:sym")  # the second is an equation's
+_SYMBOL_FONT = {
+    f"{0x61 + place:X}": sign for place, sign in enumerate("αβχδεφγηιϕκλμνοπθρστυϖωξψζ")
+}
+_SYMBOL_FONT |= {"44": "Δ", "57": "Ω", "A3": "≤", "B0": "°", "B1": "±", "B3": "≥", "B4": "×"}
 _DELETED = (qn("w:del"), qn("w:moveFrom"))
 # Earlier formatting, the reading aid above Japanese words, and each text box's second copy.
 _UNSEEN = (
@@ -74,9 +79,21 @@ def _raise_superscripts(body: Any) -> None:
             piece.text = raised(piece.text or "")
 
 
+def _sign(node: Any) -> str:
+    if node.tag == _SYMBOL and node.get(qn("w:font")) == "Symbol":
+        return _SYMBOL_FONT.get(node.get(qn("w:char"), "")[-2:].upper(), " ")
+    return _SIGNS.get(node.tag, " ")
+
+
 def _text(node: Any) -> str:
-    pieces = node.iter(_TEXT, _P, *_SIGNS)
-    return "".join([n.text or "" if n.tag == _TEXT else _SIGNS.get(n.tag, " ") for n in pieces])
+    pieces = node.iter(*_TEXTS, _P, _SYMBOL, *_SIGNS)
+    return "".join([n.text or "" if n.tag in _TEXTS else _sign(n) for n in pieces])
+
+
+def _data_cells(row: Any) -> list[str]:
+    """None, where the row only frames or arranges running text."""
+    cells = list(map(_text, row.iter(_CELL))) if len(row.findall(_CELL)) > 1 else []
+    return cells if max(map(len, cells), default=0) < LAYOUT_CELL else []
 
 
 def _kind(paragraph: Any, text: str, styles: dict[str, Any]) -> Kind:
@@ -107,10 +124,14 @@ def read(path: Path) -> StructuredText:
                 waiting.append(box)
             carried += _text(node).removeprefix(" ")
             if node not in run_on or not waiting:
-                builder.add(_kind(node, carried, styles), carried)
+                head = TURN_HEAD.match(carried.lstrip())
+                if head and (said := head.string[head.end() :].strip()):
+                    builder.add("speech", said, **head.groupdict())
+                else:
+                    builder.add(_kind(node, carried, styles), carried)
                 carried = ""
-        elif node.tag == _ROW and len(node.findall(_CELL)) > 1:  # one cell is only a frame
-            builder.add("table", " | ".join(_text(cell) for cell in node.iter(_CELL)))
+        elif node.tag == _ROW and (cells := _data_cells(node)):
+            builder.add("table", " | ".join(cells))
         else:
             waiting += reversed(node)
     return builder.text()

@@ -5,9 +5,9 @@ import math
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 from statistics import median
 from typing import Any
@@ -23,9 +23,8 @@ _STYLE = re.compile(
     r"|(?P<bold>bold|black|heavy|medi\b|demi|bx\d)"
 )
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u06ff]")
-_NOTE_MARK = re.compile(r"(?:(?<=[^\W\d]{3})|(?<=\D[.,;)”]))\d\d?$")
-# Asking for every character's size is slow, so only what may be a power of ten is looked at.
-_POWER = re.compile(r"10(?<!\d10)([-−–]?\d\d?)\b")
+_LETTER, _DIGITS = re.compile(r"[^\W\d]"), re.compile(r"\d[\d,−–-]*(?<=\d)")
+_BEFORE_NOTE_MARK = re.compile(r"(?:[^\W\d]{3}|\D[.,;)”])$")
 # TeX sets an accent apart from its letter, and PDFium puts it at the end of the line.
 _LOOSE_ACCENT = re.compile(r" ?[ˇ¨˘˚´¸ˆ˜˝˙]$")
 _FIGURES = re.compile(r"(?:\s[-–$€(]?(?:\d[\d.,]*%?\)?|[-–])){3}(?<![.,)])$")  # a row's end
@@ -86,6 +85,18 @@ class _Page:
             reached = right.value
 
 
+def _with_superscripts(piece: str, is_raised: Callable[[int], bool]) -> str:
+    """A footnote's mark goes. Raised digits after a number or a unit may be a power, and stay."""
+    for found in reversed(list(_DIGITS.finditer(piece))):
+        start = end = found.end()
+        while start > found.start() and is_raised(start - 1):
+            start -= 1
+        if start < end:
+            is_mark = _BEFORE_NOTE_MARK.search(piece, max(0, start - 3), start)
+            piece = piece[:start] + ("" if is_mark else raised(piece[start:end])) + piece[end:]
+    return piece
+
+
 def _pieces(page: _Page, text: str) -> Iterator[tuple[float, Line]]:
     """The lines as PDFium has them, each with its angle, and cut at wide spaces."""
     # PDFium counts in UTF-16, where a character outside the first plane is two.
@@ -99,10 +110,17 @@ def _pieces(page: _Page, text: str) -> Iterator[tuple[float, Line]]:
         position = offset + bisect_left(doubles, offset)
         return pdfium.FPDFText_GetCharIndexFromTextIndex(page.raw, position)
 
+    def is_raised(first: int, angle: float, y: float, size: float, place: int) -> bool:
+        at = index(first + place)
+        return page.origin(at, angle)[1] > y + size / 5 and page.setting(at)[0] < 0.85 * size
+
     for found in _LINE.finditer(text):
         start, end = found.start(), found.start() + len(found[0].rstrip())
+        # A digit may be a footnote's mark, which is smaller than its line and above it.
         middle = (start + end) // 2
-        middle = index(middle - (text[middle] == " "))
+        letter = _LETTER.search(text, middle, min(end, middle + 8))
+        letter = letter or _LETTER.search(text, max(start, middle - 8), middle)
+        middle = index(letter.start() if letter else middle - (text[middle] == " "))
         size, angle = page.setting(middle)
         y = page.origin(middle, angle)[1]
         cuts = [
@@ -112,11 +130,7 @@ def _pieces(page: _Page, text: str) -> Iterator[tuple[float, Line]]:
         for first, stop in pairwise([start, *cuts, end]):
             if piece := text[first:stop].rstrip():
                 head, tail = index(first), index(first + len(piece) - 1)
-                for power in list(_POWER.finditer(piece)):
-                    if page.setting(index(first + power.end() - 1))[0] < 0.8 * size:
-                        piece = piece[: power.start(1)] + raised(power[1]) + piece[power.end() :]
-                if piece[-1].isdigit() and page.setting(tail)[0] < 0.8 * size:
-                    piece = _NOTE_MARK.sub("", piece)
+                piece = _with_superscripts(piece, partial(is_raised, first, angle, y, size))
                 left, right = page.origin(head, angle)[0], page.origin(tail, angle)[0] + size / 2
                 style = page.style(tail)
                 style = style if style and page.style(head) == style else None
@@ -157,6 +171,30 @@ def _joined(lines: list[Line], edges: list[float]) -> list[Line]:
     return joined
 
 
+def _with_drop_caps(lines: list[Line]) -> list[Line]:
+    """A large first letter goes back to the highest of the small lines beside it."""
+    for cap in [line for line in lines if len(line.text) == 1 and line.text.isupper()]:
+        beside = [
+            line
+            for line in lines
+            if 2 * line.size < cap.size > line.y - cap.y > -1
+            and 0 < line.left - cap.left < 1.2 * cap.size
+        ]
+        if len(beside) > 1:
+            top = max(beside, key=lambda line: line.y)
+            top.text, cap.text = cap.text + top.text, ""
+    return [line for line in lines if line.text]
+
+
+def _heads_all_columns(line: Line, lines: list[Line], edges: list[float]) -> bool:
+    """Whether a short heading on the left stands in a gap that runs across the page."""
+    others = [other for other in lines if other.left > edges[0]]
+    below = [other for other in others if other.y < line.y + 1.5 * line.size]
+    if line.left > edges[0] or not 0 < len(below) < len(others):
+        return False
+    return 0.8 < (line.y - max(other.y for other in below)) / line.size < 3
+
+
 def page_lines(text_page: Any) -> list[Line]:
     text = text_page.get_text_range(errors="replace").replace("\x02", BROKEN)
     pieces = list(_pieces(_Page(text_page), text))
@@ -167,15 +205,18 @@ def page_lines(text_page: Any) -> list[Line]:
     upright = max(amounts, key=amounts.__getitem__, default=0)
     lines = [line for angle, line in pieces if angle == upright]
     edges = [] if _RIGHT_TO_LEFT.search(text) else _column_edges(lines)
-    lines = _joined(lines, edges)
+    lines = _joined(_with_drop_caps(lines), edges)
     for line in lines:
         line.cells += bool(_FIGURES.search(line.text[-40:]))
     if not edges:
         return lines
 
+    usual = median(line.size for line in lines)
+
     # A line that crosses the columns ends those above it, which are read first.
     def crosses(line: Line) -> bool:
-        return any(line.left < x < line.right - 12 for x in edges)
+        is_heading = line.size > 1.15 * usual and _heads_all_columns(line, lines, edges)
+        return is_heading or any(line.left < x < line.right - 12 for x in edges)
 
     bands = sorted(-line.y for line in lines if crosses(line))
     return sorted(

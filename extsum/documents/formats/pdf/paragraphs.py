@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 from statistics import median
 
 from extsum.documents.formats.pdf.lines import BROKEN, Line
@@ -52,6 +52,7 @@ def paragraphs(pages: list[list[Line]]) -> list[Paragraph]:
         for paragraph in page:
             is_code = not is_typed and all(line.style == "fixed" for line in paragraph.lines)
             paragraph.kind = "code" if is_code else _kind(paragraph, body, usual)
+        _mark_bare_lists(page)
         _mark_footnotes(page, body)
     return [paragraph for page in kept for paragraph in page]
 
@@ -82,9 +83,24 @@ def _runs(lines: list[Line], spacing: float) -> Iterator[list[Line]]:
         yield run
 
 
+def _is_point(text: str) -> bool:
+    """Whether it reads like an item whose bullet is a drawn shape, and so not in the text."""
+    return text[0].isupper() and not is_closed(text) and sum(map(str.islower, text.split())) > 2
+
+
+def _mark_bare_lists(page: list[Paragraph]) -> None:
+    margin = min((p.lines[0].left for p in page), default=0)
+    for left, group in groupby(page, lambda paragraph: round(paragraph.lines[0].left)):
+        points = [p for p in group if p.kind == "prose" and _is_point(p.text)]
+        for point in points if len(points) > 1 else ():
+            if point.size < left - margin < 5 * point.size:
+                point.kind = "item"
+
+
 def _split(run: list[Line]) -> Iterator[list[Line]]:
     right = max(line.right for line in run)
     group = run[:1]
+    is_list = all(_is_point(line.text) for line in run)
     for line, following in pairwise(run):
         # The line is full if the next word would not have fitted on it.
         word = min(len(following.text.split(None, 1)[0]), 15) + 3
@@ -98,7 +114,7 @@ def _split(run: list[Line]) -> Iterator[list[Line]]:
             indented = closed and following.left > line.left + line.size / 2
             alike = line.style == following.style and (line.cells > 1) == (following.cells > 1)
             runs = goes_on(line.text, following.text) and (full or following.cells == line.cells)
-            joins = runs or (full and alike and not indented)
+            joins = runs or (full and alike and not indented and not is_list)
         if not joins:
             yield group
             group = []
