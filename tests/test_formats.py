@@ -514,3 +514,9 @@ def test_a_footnotes_mark_changes_no_number(tmp_path):
         extsum.read(write_pdf(tmp_path / "a.pdf", [drawn.encode()]))
         == "It was shut in 2019³ and sold."
     )
+
+
+def test_running_text_after_a_bibliography_needs_no_heading(tmp_path):
+    more = " ".join([*STORY * 3, LAUNCH])
+    (tmp_path / "a.md").write_text(f"# References\n\nAmes, R. (2020). Weirs.\n\n{more}")
+    assert list(choices(tmp_path / "a.md")) == [*STORY, LAUNCH]

@@ -121,11 +121,13 @@ def with_sections(
         elif listing and kind in (*SELECTABLE, "note"):
             # "References" may also head ordinary text, but an entry has a year or a link.
             entry = text[start:end]
-            citing = citing or bool(listing["sources"] and _CITED.search(entry))
-            if citing or not is_closed(entry):
+            cites = bool(listing["sources"] and _CITED.search(entry))
+            citing |= cites
+            if not cites and is_closed(entry) and len(entry) > 2 * TITLE_CHARACTERS:
+                # Running text has begun, under no heading that was found.
+                listing = listing if citing else None
+            elif citing or not is_closed(entry):
                 blocks[index] = Block(start, end, "listing")
-            elif len(entry) > 2 * TITLE_CHARACTERS:
-                listing = None  # running text has begun, under no heading that was found
     return blocks, places
 
 

@@ -67,6 +67,8 @@ class _Page:
     def origin(self, index: int, angle: float) -> tuple[float, float]:
         x, y, *_ = self._numbers
         pdfium.FPDFText_GetCharOrigin(self.raw, index, x, y)
+        if not angle:
+            return x.value, y.value
         cos, sin = math.cos(angle), math.sin(angle)
         return x.value * cos + y.value * sin, y.value * cos - x.value * sin
 

@@ -100,7 +100,7 @@ def _mark_bare_lists(page: list[Paragraph]) -> None:
 def _split(run: list[Line]) -> Iterator[list[Line]]:
     right = max(line.right for line in run)
     group = run[:1]
-    is_list = all(_is_point(line.text) for line in run)
+    is_list = len(run) > 1 and all(_is_point(line.text) for line in run)
     for line, following in pairwise(run):
         # The line is full if the next word would not have fitted on it.
         word = min(len(following.text.split(None, 1)[0]), 15) + 3
