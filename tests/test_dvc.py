@@ -234,7 +234,7 @@ def test_recipes_start_from_the_users_own_params(project, encoder):
     assert project.json("reports/train.json")["steps"] == 3
     assert params.read_text() == own
 
-    # However a run is ended, its training stops and git is left on its branch.
+    # Stopped or killed, a run ends its training and leaves git on its branch.
     branch = project.run("git", "symbolic-ref", "HEAD").stdout
     for number in (signal.SIGTERM, signal.SIGKILL):
         assert params.read_text() == own

@@ -404,6 +404,7 @@ FOOTER = "This email is confidential. If you are not the intended recipient, del
         f"Hi Tom,\n\nThis email is intended to confirm our call. {LAUNCH}",
         f"The minutes follow.\n\n__________\n\nBudget\n\n{LAUNCH}",
         f"The minutes follow.\n\n--\n\n{LAUNCH}",
+        f"Dear Sir/Madam,\n{LAUNCH} No parcel reached the intended recipient.",
         f"Best wishes\n\n{LAUNCH}\n\nRegards,\nAna\n\nWe build the best weirs.",
         f"The minutes follow.\n\nRegards,\nAna\n\n{' '.join(STORY * 9)} {LAUNCH}",
         f"CAUTION: This email originated from outside the firm.\n\n{LAUNCH}\n\n{FOOTER}",
@@ -454,13 +455,16 @@ def test_word_keeps_symbols_equations_long_cells_and_speakers(tmp_path):
     topic, minutes = document.add_table(1, 2).rows[0].cells
     topic.text, minutes.text = "Floods", " ".join([*STORY * 5, LAUNCH])
     document.add_paragraph("Ana Ruiz   0:03\nWe should close the weir.")
+    document.add_paragraph("We met at  10:30 and left.")
     signs = """<w:p {}><w:r><w:t xml:space="preserve">Grains of 5 </w:t>
         <w:sym w:font="Symbol" w:char="F06D"/><w:t xml:space="preserve">m pass if </w:t></w:r>
-        <m:oMath><m:r><m:t>x=5</m:t></m:r></m:oMath><w:r><w:t>.</w:t></w:r></w:p>"""
+        <m:oMath><m:r><m:t>x=</m:t></m:r><m:f><m:num><m:r><m:t>1</m:t></m:r></m:num>
+        <m:den><m:r><m:t>2</m:t></m:r></m:den></m:f></m:oMath><w:r><w:t>.</w:t></w:r></w:p>"""
     document.element.body.insert(0, parse_xml(signs.format(nsdecls("w", "m"))))
     document.save(tmp_path / "a.docx")
     found = choices(tmp_path / "a.docx")
-    assert LAUNCH in found and "Grains of 5 μm pass if x=5." in found
+    assert LAUNCH in found and "Grains of 5 μm pass if x=1/2." in found
+    assert "We met at 10:30 and left." in found
     assert found["We should close the weir."].items() >= {("speaker", "Ana Ruiz"), ("time", "0:03")}
 
 
@@ -520,3 +524,22 @@ def test_running_text_after_a_bibliography_needs_no_heading(tmp_path):
     more = " ".join([*STORY * 3, LAUNCH])
     (tmp_path / "a.md").write_text(f"# References\n\nAmes, R. (2020). Weirs.\n\n{more}")
     assert list(choices(tmp_path / "a.md")) == [*STORY, LAUNCH]
+
+
+@pytest.mark.parametrize("mark", ["1", "[1]", "1,2", "3-5"])
+def test_a_raised_citation_still_ends_its_sentence(tmp_path, mark):
+    cited = [
+        f"<p>{STORY[0]}<sup>{mark}</sup> {STORY[1]}</p>",
+        f"<p>It was shut.<sup>{mark}</sup></p>",
+    ]
+    (tmp_path / "a.html").write_text(f"{cited[1]}{cited[0]}<p>{LAUNCH}</p>")
+    found = [sentence.rpartition(".")[0] + "." for sentence in choices(tmp_path / "a.html")]
+    assert found == ["It was shut.", *STORY[:2], LAUNCH]
+
+
+@pytest.mark.parametrize(
+    "said", ["Η γέφυρα θα κλείσει τη Δευτέρα.", "다리는 월요일에 폐쇄될 예정입니다."]
+)
+def test_thanks_ends_no_message_in_another_script(tmp_path, said):
+    (tmp_path / "a.eml").write_bytes(f"Subject: A\n\nThanks!\n\n{said}\n".encode())
+    assert said in choices(tmp_path / "a.eml")

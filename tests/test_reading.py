@@ -270,3 +270,7 @@ def test_a_long_documents_own_terms_block_nothing():
     text = [f"The standing trustee {' '.join(rng.sample(WORDS, 8))}." for _ in range(200)]
     text[1] = text[0].replace(" ".join(text[0].split()[-5:]), "closes each file in May.")
     assert pick([*text, STORY[0]], [*np.linspace(5, 1, 200), 0], length=3) == [0, 2, 3]
+
+
+def test_a_sentence_about_reporting_is_no_credit():
+    assert not cues_of("en").read("Reporting by the Guardian in 2019 revealed the leak.").furniture

@@ -1,5 +1,6 @@
 """Real processes, real signals."""
 
+import contextlib
 import errno
 import os
 import random
@@ -25,7 +26,11 @@ def training_began(project):
 
 
 def gone(processes):
-    return lambda: not any(p.is_running() and p.status() != "zombie" for p in processes)
+    def lives(process):
+        with contextlib.suppress(psutil.NoSuchProcess):  # it may end between the two calls
+            return process.is_running() and process.status() != "zombie"
+
+    return lambda: not any(map(lives, processes))
 
 
 def test_kills_at_random_moments_change_nothing(prepared, tmp_path):

@@ -68,7 +68,8 @@ class Reader:
             raise UserError(f"{path}: no such file or folder")
         self.wanted = wanted
         self.skipped: Counter[str] = Counter()
-        self._in_folder = self._by_folder = path.is_dir()  # the second, how files are named
+        self._in_folder = path.is_dir()
+        self._by_folder = self._in_folder  # whether a file's name leaves out the folder's
         self._root = path
         self._paths = [path]
         if self._in_folder:

@@ -134,8 +134,12 @@ def run_recipe(name: str, extra: list[str]) -> int:
 def _be_dvc(arguments: list[str]) -> None:
     from dvc.cli import main
 
+    def interrupt(*_: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a second would cut the tidying short
+        raise KeyboardInterrupt
+
     # DVC tidies up only on Ctrl-C. A plain SIGTERM would leave git's HEAD detached.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, interrupt)
     die_with_parent()
     os.environ.update(environment())
     sys.exit(main(arguments))

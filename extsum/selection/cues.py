@@ -21,6 +21,7 @@ _BRACKETED = re.compile(r"\([^()]*\)\W*")
 _BYLINE = re.compile(
     r"(?:By|BY)(?: [A-Z][\w.'-]*){2,3}"
     r"(?: (?:for|and|FOR)(?: [A-Z][\w.'-]*){1,4}|,(?: [\w.'-]+){1,3})?\W*$"
+    r"|\(?(?:Additional r|R)eporting by(?: (?:[A-Z][\w.'-]*,?|and|in)){2,12}(?:;|\W*$)"
 )
 _NO_NAME = re.compile("(?:es|ts|ly|...ing|^..)$")
 # A speaker breaks off, or says a word twice: "our, our work is… done".

@@ -21,7 +21,7 @@ _WORDS_A_TOKEN = 0.75
 _LENGTH_POWER = 0.5
 _SCORE_POWER = 0.1  # a sentence with a tenth of the score needs a quarter more matches
 _FULL_WORDS = 12  # a shorter sentence is seldom more than filler, so its matches count for less
-# Those weights would end a short summary a sentence early. A long one needs no more.
+# Discounting weak sentences would end a short summary one early. A long one needs no more.
 _FREE_RECALL, _SHORT_REFERENCE = 1.15, 60
 _COUNTED_RECALL = 2.5  # where the number of sentences is given
 _USUAL_SENTENCES, _MOST_POWER = 300, 0.5

@@ -45,6 +45,8 @@ def _has_word(text: str, word: str) -> bool:
     is_inflected = len(word) < 5 and (word.endswith(("s", "ed")) or not word.isascii())
     stem = word[: 3 if is_inflected else 4 if len(word) < 7 else 5]
     forms = [(stem, r"\w{0,3}\b" * (len(word) < 5)), (word[:4], r"\b")]  # "play" for "playing"
+    if len(word) == 4 and word[-1] in "ey":
+        forms.append((word[:3], r"(?:ing|ie[sd])\b"))  # "voting" for "vote"
     # With the letters first and the word's start behind them, the search runs at full speed.
     return any(re.search(rf"{re.escape(s)}(?<=\b.{{{len(s)}}}){end}", text) for s, end in forms)
 

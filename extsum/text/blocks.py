@@ -57,7 +57,7 @@ def is_closed(line: str) -> bool:
     """Whether text ends as a sentence does, perhaps with a quote or a footnote's mark."""
     bare = line.rstrip(CLOSERS + " \xa0")
     if bare[-1:].isdigit():
-        return bool(re.search(r"[^\W\d]\.\[?[\d,–]+$", bare[-12:]))
+        return bool(re.search(r"[^\W\d]\.\[?[\d⁰¹²³⁴-⁹⁻,–]+$", bare[-12:]))
     return bool(bare) and bare[-1] in STOPS
 
 

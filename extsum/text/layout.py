@@ -25,7 +25,7 @@ NUMBER += r"|[（(]?[\d一二三四五六七八九十]{1,2}[、）]"
 NAME = r"[^\W\d][\w.'’-]{0,24}+(?: (?![a-z]{4})[\w.'’()-]{1,24}+){0,3}"
 _CLOCK = r"[\[(]?(?:[\d./-]{6,10},? )?(?P<time>\d\d?:\d\d(?::\d\d)?)(?:\.\d+)?(?:\s?[AP]M)?[\])]?"
 # Above each turn of a Teams transcript: "Anna Berg   0:03".
-TURN_HEAD = re.compile(rf"(?P<speaker>{NAME}) {{2,}}(?P<time>\d\d?:\d\d(?::\d\d)?)(?!\S)")
+TURN_HEAD = re.compile(rf"(?P<speaker>{NAME}) {{2,}}(?P<time>\d\d?:\d\d(?::\d\d)?)")
 # What a line may be, by how it starts. The name of the group that matches is the line's mark.
 _MARKS = re.compile(
     r"(?P<fence>`{3,}(?=[^`]*$)|~{3,}(?=\w*$)|\$\$$)"

@@ -32,17 +32,21 @@ _SIGN_OFF = re.compile(
 )
 _SIGNATURE_WORDS, _SIGNATURE_CHARACTERS, _MOST_SIGN_OFFS = 80, 8000, 8
 _POSTSCRIPT = re.compile(r"(?m)^P\.? ?S\b")
-_SAYS_SOMETHING = re.compile(r"(?m)(?: [a-zà-ÿа-я]+){3}\b| [a-z]+ \w+[.?!]$|。|^[-*•] \w")
+# A signature has names, titles and addresses, but no clause, long sentence or list.
+_SAYS_SOMETHING = re.compile(
+    r"(?m)(?: [a-zà-ÿа-я]+){3}\b| [^\W\dA-Z]+ \w+[.?!]$|[。।]|[\u0e00-\u0eff]{20}|^[-*•] \w"
+)
 # A legal footer, or a warning that a mail server adds.
 _SMALL_PRINT = re.compile(
-    r"(?is)confidentiality notice|intended recipient|legally privileged|registered in england"
+    r"(?is)confidentiality notice|if you are not the intended recipient|legally privileged"
     r"|this (?:e-?mail|message|communication)\b.{0,80}(?:confidential|intended (?:only|solely))"
-    r"|receiv\w+ this \w+ (?:in error|because)|originated from outside|to unsubscribe"
-    r"|environment before printing|diese e-?mail.{0,80}vertraulich|ce message.{0,80}confidenti"
+    r"|received this (?:e-?mail|message) (?:in error|because)|e-?mail originated from outside"
+    r"|(?:^|\. )to unsubscribe|registered in england.{0,60}\d{6}|environment before printing"
+    r"|diese e-?mail.{0,80}vertraulich|ce message.{0,80}confidenti"
 )
 _GREETING = re.compile(
     r"(?i)\s*(?:hi|hello|hey|dear|hallo|guten|lieber?|sehr|bonjour|hola)"
-    r"(?:(?: [\w.'-]+){0,4}(?<!\.) ?[,:]?|(?: \w+)? ?!)[ \xa0]*\n"
+    r"(?:\b.{0,40},|(?: [\w.'/-]+){0,4}(?<!\.) ?:?|(?: \w+)? ?!)[ \xa0]*\n"
 )
 # Outlook's plain text has each link's address after its words, and a name for each picture.
 _ADDRESS = re.compile(r"(?<=\S)<(?:https?://|mailto:)[^<>\s]*>|\[cid:[^\]\s]*\]")

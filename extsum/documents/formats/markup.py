@@ -40,7 +40,7 @@ def parse(page: str) -> Any:
     tree = etree.fromstring(page.encode(errors="replace"), parser) if page.strip() else None
     if tree is None:
         return parser.makeelement("html")
-    for node in tree.xpath("//sup/descendant-or-self::*[text()]"):
+    for node in (node for raised_part in tree.iter("sup") for node in raised_part.iter()):
         with suppress(ValueError):  # lxml reads control characters, and will not write them
             node.text = raised(node.text or "")
     # KaTeX gives each formula twice. Other pages hide the text of one beside its picture.

@@ -19,9 +19,11 @@ _OUTLINE, _BOX = qn("w:outlineLvl"), qn("w:txbxContent")
 _SIGNS = {
     qn("w:tab"): "\t",
     qn("w:ptab"): "\t",
-    qn("w:br"): " ",
+    qn("w:br"): "\n",
     qn("w:cr"): " ",
     qn("w:noBreakHyphen"): "-",
+    qn("m:den"): "/",
+    qn("m:rad"): "√",
 }
 _TEXTS, _SYMBOL = (_TEXT, qn("m:t")), qn("w:sym")  # the second is an equation's
 _SYMBOL_FONT = {
@@ -77,6 +79,8 @@ def _raise_superscripts(body: Any) -> None:
         run = setting.getparent().getparent()
         for piece in run.iterchildren(_TEXT) if setting.get(_VALUE) == "superscript" else ():
             piece.text = raised(piece.text or "")
+    for piece in (piece for power in body.iter(qn("m:sup")) for piece in power.iter(*_TEXTS)):
+        piece.text = raised(piece.text or "")
 
 
 def _sign(node: Any) -> str:
@@ -91,7 +95,7 @@ def _text(node: Any) -> str:
 
 
 def _data_cells(row: Any) -> list[str]:
-    """None, where the row only frames or arranges running text."""
+    """Empty, where the row only frames or arranges running text."""
     cells = list(map(_text, row.iter(_CELL))) if len(row.findall(_CELL)) > 1 else []
     return cells if max(map(len, cells), default=0) < LAYOUT_CELL else []
 
@@ -124,8 +128,8 @@ def read(path: Path) -> StructuredText:
                 waiting.append(box)
             carried += _text(node).removeprefix(" ")
             if node not in run_on or not waiting:
-                head = TURN_HEAD.match(carried.lstrip())
-                if head and (said := head.string[head.end() :].strip()):
+                first_line, _, said = carried.strip().partition("\n")
+                if said and (head := TURN_HEAD.fullmatch(first_line.strip())):
                     builder.add("speech", said, **head.groupdict())
                 else:
                     builder.add(_kind(node, carried, styles), carried)

@@ -85,7 +85,8 @@ def _runs(lines: list[Line], spacing: float) -> Iterator[list[Line]]:
 
 def _is_point(text: str) -> bool:
     """Whether it reads like an item whose bullet is a drawn shape, and so not in the text."""
-    return text[0].isupper() and not is_closed(text) and sum(map(str.islower, text.split())) > 2
+    is_open = text[-1] != ":" and not is_closed(text)
+    return text[0].isupper() and is_open and sum(map(str.islower, text.split())) > 2
 
 
 def _mark_bare_lists(page: list[Paragraph]) -> None:
@@ -100,7 +101,7 @@ def _mark_bare_lists(page: list[Paragraph]) -> None:
 def _split(run: list[Line]) -> Iterator[list[Line]]:
     right = max(line.right for line in run)
     group = run[:1]
-    is_list = len(run) > 1 and all(_is_point(line.text) for line in run)
+    is_list = len(run) > 2 and all(_is_point(line.text) for line in run)
     for line, following in pairwise(run):
         # The line is full if the next word would not have fitted on it.
         word = min(len(following.text.split(None, 1)[0]), 15) + 3
