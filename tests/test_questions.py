@@ -291,7 +291,7 @@ def test_files_of_one_name_are_told_apart_and_have_no_columns(tmp_path):
     command = ("extsum", "summarize", "a", "b", "--format=jsonl")
     row = json.loads(project.run(*command, "--together", "--ratio=1").stdout)
     assert [sentence["source"] for sentence in row["sentences"]] == ["a/notes.txt", "b/notes.txt"]
-    assert "no table" in project.run(*command, "--query-column=question", ok=False).stdout
+    assert "needs a table" in project.run(*command, "--query-column=question", ok=False).stderr
 
 
 def test_a_short_word_finds_its_other_forms():

@@ -142,6 +142,8 @@ def summarize(
     stdin = Path(f"{STDIN}.{stdin_format}")
     wanted = Wanted.unlabelled(text_column, id_column, query=query_column)
     inputs = [Files(stdin if path == Path("-") else path, wanted) for path in paths]
+    if query_column and not any(files.has_table() for files in inputs):
+        raise UserError("--query-column needs a table among the inputs; else use --query")
     Files.tell_apart(inputs)
     chosen, run = choose_model(model, device, precision), _runner(workers, ray, together)
     if output:

@@ -115,11 +115,16 @@ class Reader:
             except UserError as error:
                 yield self.wanted.failed(self._name(path), str(path), error)
 
+    def _kind(self, path: Path) -> str:
+        is_tabbed = extension(path) == ".txt" and path.is_file() and is_tab_table(path, self.wanted)
+        return ".tsv" if is_tabbed else extension(path)
+
+    def has_table(self) -> bool:
+        return any(self._kind(path) in TABLES for path in self._paths)
+
     def _file(self, path: Path, name: str) -> Iterator[Document]:
         self._check_format(path)
-        kind = extension(path)
-        if kind == ".txt" and path.is_file() and is_tab_table(path, self.wanted):
-            kind = ".tsv"
+        kind = self._kind(path)
         if kind in TABLES:
             documents = table_documents(TABLES[kind](path, self.wanted), self.wanted, path, name)
         elif kind == ".story":
@@ -195,8 +200,6 @@ class Reader:
     def _single(self, path: Path, name: str) -> Iterator[Document]:
         """A file that is one document. In a corpus, NAME.summary.txt holds its reference."""
         references: list[Text] = []
-        if self.wanted.columns.query and not self.wanted.training:
-            raise UserError(f"{path}: it is no table, so it has no column for a question")
         if self.wanted.training:
             is_summary = stem(path).lower().endswith(".summary")
             other = stem(path)[: -len(".summary")] if is_summary else f"{stem(path)}.summary"
