@@ -4,8 +4,6 @@ import gzip
 import pickle
 import time
 import zipfile
-import zlib
-from email.message import EmailMessage
 
 import docx
 import openpyxl
@@ -14,92 +12,13 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sample_files import LAUNCH, STORY, choices, column, write_pdf
 
 import extsum
 from extsum.documents.columns import Columns, Wanted
 from extsum.documents.formats import FORMATS
 from extsum.documents.reader import Reader
 from extsum.text.sentences import split
-
-STORY = [
-    "The river rose by two metres during the night, and the council closed both bridges.",
-    "Engineers inspected the piers on Tuesday and found no damage to either of them.",
-    "Traffic is expected to return to normal before the end of the coming week.",
-    "Residents of Mill Lane have asked for a higher wall along the northern bank.",
-]
-
-
-def choices(path):
-    """What a summary may be made of, each with its place."""
-    found = split(extsum.read(path), "en")
-    return {s: found.place(i) for i, s in enumerate(found.sentences) if found.selectable[i]}
-
-
-def write_pdf(path, pages, trailer=b""):
-    """Each page is a list of (x, y, size, text), drawn in that order, or its raw content."""
-    font = b"<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding<</Differences[1/fi]>>>>"
-    kids = b" ".join(b"%d 0 R" % (4 + 2 * i) for i in range(len(pages)))
-    objects = [b"<</Type/Catalog/Pages 2 0 R>>"]
-    objects += [b"<</Type/Pages/Kids[%s]/Count %d>>" % (kids, len(pages)), font]
-    for page in pages:
-        if not isinstance(page, bytes):
-            drawn = (f"BT /F {size} Tf {x} {y} Td ({text}) Tj ET" for x, y, size, text in page)
-            page = "\n".join(drawn).encode()
-        packed = zlib.compress(page)
-        objects += [
-            b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents %d 0 R"
-            b"/Resources<</Font<</F 3 0 R>>>>>>" % (len(objects) + 2),
-            b"<</Length %d/Filter/FlateDecode>>stream\n%s\nendstream" % (len(packed), packed),
-        ]
-    body = b"".join(b"%d 0 obj\n%s\nendobj\n" % pair for pair in enumerate(objects, 1))
-    path.write_bytes(b"%PDF-1.4\n" + body + b"trailer<</Root 1 0 R" + trailer + b">>\n%%EOF")
-    return path
-
-
-def column(x, top, lines, size=10):
-    return [(x, top - 12 * row, size, line) for row, line in enumerate(lines)]
-
-
-@pytest.mark.parametrize("order", ["by column", "by row", "right first"])
-def test_pdf_in_two_columns(tmp_path, order):
-    left = column(72, 680, [
-        "The river rose by two metres during the night,",
-        "and the council closed both bridges. Engi-",
-        "neers inspected the piers on Tuesday and",
-        "found no damage to either of them. Traf\\001c is",
-    ])  # fmt: skip
-    right = column(320, 680, [
-        "expected to return to normal before the end",
-        "of the coming week. Residents of Mill Lane",
-        "have asked for a higher wall along the",
-    ])  # fmt: skip
-    body = {"by column": left + right, "right first": right + left}.get(order)
-    body = body or sorted(left + right, key=lambda line: -line[1])
-    first = [(72, 710, 16, "Flood report"), *body, (72, 90, 8, "1 Measured at the old weir.")]
-    second = column(72, 700, ["northern bank. Work starts in May."])
-    second += [(72, 660, 10, "Figure 1: The river in March."), (72, 620, 14, "References")]
-    second += column(72, 600, ["Moreno, A. Rivers and their banks. Leeds, 2011."])
-    pages = [
-        [(72, 760, 10, "River Board, annual report"), *page, (300, 40, 10, f"Page {n} of 2")]
-        for n, page in enumerate([first, second], 1)
-    ]
-    path = write_pdf(tmp_path / "a.pdf", pages)
-    expected = {sentence: {"page": 1, "section": "Flood report"} for sentence in STORY}
-    assert choices(path) == expected | {
-        "Work starts in May.": {"page": 2, "section": "Flood report"}
-    }
-    assert "River Board" not in extsum.read(path) and "Page" not in extsum.read(path)
-
-
-def test_pdf_contents_and_tables(tmp_path):
-    page = column(72, 700, ["The flood .............. 2", "The repairs ............ 3"])
-    page += column(72, 650, STORY[:2])
-    for y, cells in [
-        (600, ["Mill Lane bridge.", "Closed", "3"]),
-        (588, ["Old weir.", "Open", "4"]),
-    ]:
-        page += [(x, y, 10, cell) for x, cell in zip((72, 250, 400), cells, strict=True)]
-    assert list(choices(write_pdf(tmp_path / "a.pdf", [page]))) == STORY[:2]
 
 
 def test_a_scan_and_a_locked_file_say_so(tmp_path):
@@ -202,103 +121,6 @@ def test_book(tmp_path):
         extsum.read(write_book(tmp_path / "b.epub", chapters, encryption=lock))
 
 
-SRT = """1
-00:00:05,580 --> 00:00:08,820
-- So the <i>river</i> rose
-by two
-
-2
-00:00:08,820 --> 00:01:10,530
-metres. [Music] Remember: it fell.
-
-3
-01:01:10,530 --> 01:01:13,530
-- Did it?
-- It did.
-"""
-VTT = """WEBVTT
-
-NOTE Not spoken.
-
-intro
-00:05.000 --> 00:08.000 align:start
-<v Ana Ruiz>The river rose
-
-NOTE Nor this.
-
-second cue
-00:08.000 --> 00:09.000
-The river rose
-by<00:08.500><c> two</c> metres &amp; fell.
-
-00:09.000 --> 00:10.000
-Tom: I saw it.
-
-00:10.000 --> 00:11.000
-Tom: It was high.
-"""
-
-
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
-def test_subtitles(tmp_path, newline):
-    (tmp_path / "a.srt").write_text(SRT, newline=newline)
-    assert choices(tmp_path / "a.srt") == {
-        "So the river rose by two metres.": {"time": "00:00:05"},
-        "Remember: it fell.": {"time": "00:00:08"},
-        "Did it?": {"time": "01:01:10"},
-        "It did.": {"time": "01:01:10"},
-    }
-    (tmp_path / "a.vtt").write_text(VTT, newline=newline)
-    assert choices(tmp_path / "a.vtt") == {
-        "The river rose by two metres & fell.": {"time": "00:00:05", "speaker": "Ana Ruiz"},
-        "I saw it.": {"time": "00:00:09", "speaker": "Tom"},
-        "It was high.": {"time": "00:00:10", "speaker": "Tom"},
-    }
-
-
-@pytest.mark.parametrize("subtype", ["plain", "html"])
-@pytest.mark.parametrize("own", [STORY, ["See below."]])
-@pytest.mark.parametrize(
-    "earlier",
-    [
-        "On Mon, 3 May 2021 at 10:02, Tom <tom@example.invalid>\nwrote:\n> {0}\n>\n> > {0}",
-        "-----Original Message-----\nFrom: Tom\nSent: Monday\nSubject: Weir\n\n{0}\n\n{0}",
-    ],
-)
-def test_mail(tmp_path, subtype, own, earlier):
-    question = "Is the café by the weir open?"
-    body = f"Hi Tom,\n\n{' '.join(own)}\n\nBest regards,\nAna\nRiver Board Ltd.\n\n"
-    body += earlier.format(question)
-    if subtype == "html":
-        body = body.replace("> ", "").replace("\n>\n", "\n\n").replace("\n", "<br>")
-    message = EmailMessage()
-    message["From"], message["Subject"] = "Ana <ana@example.invalid>", "Re: Weir"
-    message.set_content(body, subtype, charset="iso-8859-1", cte="quoted-printable")
-    message.add_attachment(b"Not this.", "application", "pdf", filename="a.pdf")
-    (tmp_path / "a.eml").write_bytes(bytes(message))
-    passed_on = {} if own == STORY else {question: {}}
-    assert choices(tmp_path / "a.eml") == dict.fromkeys(own, {"speaker": "Ana"}) | passed_on
-    assert extsum.read(tmp_path / "a.eml").count(question) == 1
-
-
-def test_outlook_calls_its_curly_quotes_latin_1(tmp_path):
-    header = b"Content-Type: text/plain; charset=iso-8859-1\n\n"
-    (tmp_path / "a.eml").write_bytes(header + "We’re “in”.".encode("cp1252"))
-    assert extsum.read(tmp_path / "a.eml") == "We’re “in”."
-
-
-def test_mail_with_no_text_or_with_another_attached(tmp_path):
-    inner, outer = EmailMessage(), EmailMessage()
-    inner.set_content(STORY[0])
-    outer.add_attachment(b"Not this.", "application", "pdf", filename="a.pdf")
-    (tmp_path / "a.eml").write_bytes(bytes(outer))
-    with pytest.raises(extsum.UserError, match="a.eml: it has no text"):
-        extsum.read(tmp_path / "a.eml")
-    outer.add_attachment(inner)
-    (tmp_path / "a.eml").write_bytes(bytes(outer))
-    assert list(choices(tmp_path / "a.eml")) == STORY[:1]
-
-
 def test_workbook(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["About this export"])
@@ -380,52 +202,6 @@ def test_a_power_stays_a_power(tmp_path):
         assert extsum.summarize(extsum.read(tmp_path / name)) == f"{before}⁶{after}"
 
 
-def test_a_compound_keeps_its_hyphen_at_the_end_of_a_line(tmp_path):
-    lines = [
-        "The council has no other long-",
-        "term plan for its rather long-",
-        "er and older pool.",
-    ]
-    text = extsum.read(write_pdf(tmp_path / "a.pdf", [column(72, 700, lines)]))
-    assert (
-        text.strip()
-        == "The council has no other long-term plan for its rather longer and older pool."
-    )
-
-
-LAUNCH = "The launch has moved to May because the supplier is late."
-FOOTER = "This email is confidential. If you are not the intended recipient, delete it."
-
-
-@pytest.mark.parametrize(
-    "body",
-    [
-        f"Hi Tom,\n\nThanks!\n\nTwo things:\n\n{LAUNCH}",
-        f"Hi Tom,\n\nThis email is intended to confirm our call. {LAUNCH}",
-        f"The minutes follow.\n\n__________\n\nBudget\n\n{LAUNCH}",
-        f"The minutes follow.\n\n--\n\n{LAUNCH}",
-        f"Dear Sir/Madam,\n{LAUNCH} No parcel reached the intended recipient.",
-        f"Best wishes\n\n{LAUNCH}\n\nRegards,\nAna\n\nWe build the best weirs.",
-        f"The minutes follow.\n\nRegards,\nAna\n\n{' '.join(STORY * 9)} {LAUNCH}",
-        f"CAUTION: This email originated from outside the firm.\n\n{LAUNCH}\n\n{FOOTER}",
-        f"{LAUNCH}\n\nThanks,\nAna Ruiz\n[cid:image001.png@01]\n\n{FOOTER}",
-        LAUNCH.replace("supplier", "supplier<mailto:s@example.invalid>"),
-        f"{LAUNCH}\n\nOn 3 May 2021, Tom <tom@example.invalid> wrote:\n> Is it confidential?",
-    ],
-)
-def test_a_mail_keeps_its_message_and_offers_no_small_print(tmp_path, body):
-    (tmp_path / "a.eml").write_text(f"Subject: Launch\n\n{body}\n")
-    found = choices(tmp_path / "a.eml")
-    assert LAUNCH in found
-    assert not any(word in "".join(found) for word in ("confid", "CAUTION", "Ruiz", "best weirs"))
-
-
-def test_a_greeting_that_says_something_stays_and_soft_breaks_are_mended(tmp_path):
-    header = b"Content-Type: text/plain; charset=unknown-8bit; format=flowed; delsp=yes\n\n"
-    (tmp_path / "a.eml").write_bytes(header + "Hi Tom, the  \ncaf \né is shut!\n".encode())
-    assert extsum.read(tmp_path / "a.eml") == "Hi Tom, the café is shut!"
-
-
 @pytest.mark.parametrize(
     "attribute", ['style="page-break-before:always"', 'class="pagebreak"', 'style="z-index:2"']
 )
@@ -468,56 +244,10 @@ def test_word_keeps_symbols_equations_long_cells_and_speakers(tmp_path):
     assert found["We should close the weir."].items() >= {("speaker", "Ana Ruiz"), ("time", "0:03")}
 
 
-@pytest.mark.parametrize(
-    "name", ["Tom Lee (he/him)", "Lee, Tom", "tom lee", "Tom Lee | Acme", "[SPEAKER_01]"]
-)
-def test_subtitles_with_any_name_short_times_and_a_spoken_number(tmp_path, name):
-    cues = f"0:0:0.0 --> 0:0:5.320\nAna: It rose.\n\n0:1:9.40 --> 0:1:12.0\n{name}: It fell.\n"
-    (tmp_path / "a.vtt").write_text(f"WEBVTT\n\n{cues}")
-    assert choices(tmp_path / "a.vtt") == {
-        "It rose.": {"time": "00:00:00", "speaker": "Ana"},
-        "It fell.": {"time": "00:01:09", "speaker": name.strip("[]")},
-    }
-    cues = "00:01.000 --> 00:02.000\nIt flooded\n600\n\n00:02.000 --> 00:03.000\nhomes.\n"
-    (tmp_path / "a.vtt").write_text(f"WEBVTT\n\n{cues}")
-    assert extsum.read(tmp_path / "a.vtt") == "It flooded 600 homes."
-
-
 def test_markdown_comments_badges_and_contents_stay_out(tmp_path):
     lines = ["# Weir [![CI](a.svg)](b)", "<!--\nDo not publish.\n\nIt is secret.\n-->"]
     (tmp_path / "a.md").write_text("\n\n".join([*lines, "- [How to use it](#use)", LAUNCH]))
     assert choices(tmp_path / "a.md") == {LAUNCH: {"section": "Weir"}}
-
-
-def test_a_teams_transcript_as_text(tmp_path):
-    (tmp_path / "a.txt").write_text(f"Ana Ruiz   0:03\n{LAUNCH}\n\nTom   1:02:13\nThat is bad.\n")
-    assert choices(tmp_path / "a.txt") == {
-        LAUNCH: {"speaker": "Ana Ruiz", "time": "0:03"},
-        "That is bad.": {"speaker": "Tom", "time": "1:02:13"},
-    }
-
-
-def test_pdf_with_a_drop_cap_and_a_short_heading_over_both_columns(tmp_path):
-    def lines(name):
-        return [f"{name} gauge was read on day {day} of the flood." for day in (1, 2, 3)]
-
-    page = [
-        (72, 676, 36, "T"),
-        *column(96, 700, [line[1:] for line in lines("The")[:1]] + lines("The")[1:]),
-    ]
-    page += column(330, 700, lines("One")) + [(72, 630, 15, "Nature")]
-    page += column(72, 605, lines("Our")) + column(330, 605, lines("Its"))
-    found = choices(write_pdf(tmp_path / "a.pdf", [page]))
-    assert list(found) == [line for name in ("The", "One", "Our", "Its") for line in lines(name)]
-
-
-def test_a_footnotes_mark_changes_no_number(tmp_path):
-    mark = "/F 7 Tf 4 Ts (3) Tj /F 10 Tf 0 Ts"
-    drawn = f"BT /F 10 Tf 72 700 Td (It was shut in 2019) Tj {mark} ( and sold.) Tj {mark} ET"
-    assert (
-        extsum.read(write_pdf(tmp_path / "a.pdf", [drawn.encode()]))
-        == "It was shut in 2019³ and sold."
-    )
 
 
 def test_running_text_after_a_bibliography_needs_no_heading(tmp_path):
@@ -535,11 +265,3 @@ def test_a_raised_citation_still_ends_its_sentence(tmp_path, mark):
     (tmp_path / "a.html").write_text(f"{cited[1]}{cited[0]}<p>{LAUNCH}</p>")
     found = [sentence.rpartition(".")[0] + "." for sentence in choices(tmp_path / "a.html")]
     assert found == ["It was shut.", *STORY[:2], LAUNCH]
-
-
-@pytest.mark.parametrize(
-    "said", ["Η γέφυρα θα κλείσει τη Δευτέρα.", "다리는 월요일에 폐쇄될 예정입니다."]
-)
-def test_thanks_ends_no_message_in_another_script(tmp_path, said):
-    (tmp_path / "a.eml").write_bytes(f"Subject: A\n\nThanks!\n\n{said}\n".encode())
-    assert said in choices(tmp_path / "a.eml")

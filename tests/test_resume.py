@@ -1,6 +1,5 @@
 """Real processes, real signals."""
 
-import contextlib
 import errno
 import os
 import random
@@ -14,6 +13,7 @@ import torch
 from support import files_of, wait_for
 
 from extsum.common.errors import UserError, plain_errors
+from extsum.common.orphans import is_alive
 from pipeline.training import state
 from pipeline.training.stepper import Stepper
 
@@ -26,11 +26,7 @@ def training_began(project):
 
 
 def gone(processes):
-    def lives(process):
-        with contextlib.suppress(psutil.NoSuchProcess):  # it may end between the two calls
-            return process.is_running() and process.status() != "zombie"
-
-    return lambda: not any(map(lives, processes))
+    return lambda: not any(map(is_alive, processes))
 
 
 def test_kills_at_random_moments_change_nothing(prepared, tmp_path):

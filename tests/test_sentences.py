@@ -153,7 +153,7 @@ def test_ten_times_the_text_takes_about_ten_times_as_long(unit):
         text = "It began" + unit * (characters // len(unit)) + "x"
         return timeit.timeit(lambda: split(text, "zh"), timer=time.process_time, number=1)
 
-    assert min(seconds(100_000) for _ in range(3)) < 40 * max(seconds(10_000), 0.002)
+    assert min(seconds(100_000), seconds(100_000)) < 40 * max(seconds(10_000), 0.002)
 
 
 MARKDOWN = """---

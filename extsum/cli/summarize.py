@@ -144,7 +144,8 @@ def summarize(
     inputs = [Files(stdin if path == Path("-") else path, wanted) for path in paths]
     if query_column and not any(files.has_table() for files in inputs):
         raise UserError("--query-column needs a table among the inputs; else use --query")
-    Files.tell_apart(inputs)
+    if len(inputs) > 1:
+        Files.tell_apart(inputs)
     chosen, run = choose_model(model, device, precision), _runner(workers, ray, together)
     if output:
         from extsum.batch.to_file import write_summaries

@@ -11,7 +11,7 @@ import psutil
 _GRACE_SECONDS = 60
 
 
-def _alive(process: psutil.Process) -> bool:
+def is_alive(process: psutil.Process) -> bool:
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
@@ -31,7 +31,7 @@ def die_with_parent() -> None:
         watched += filter(None, [watched[0].parent()])
 
     def watch() -> None:
-        while all(map(_alive, watched)):
+        while all(map(is_alive, watched)):
             time.sleep(0.25)
         os.kill(os.getpid(), signal.SIGTERM)
         time.sleep(_GRACE_SECONDS)

@@ -40,9 +40,19 @@ def parse(page: str) -> Any:
     tree = etree.fromstring(page.encode(errors="replace"), parser) if page.strip() else None
     if tree is None:
         return parser.makeelement("html")
-    for node in (node for raised_part in tree.iter("sup") for node in raised_part.iter()):
-        with suppress(ValueError):  # lxml reads control characters, and will not write them
-            node.text = raised(node.text or "")
+    _raise_superscripts(tree)
+    _show_formulas(tree)
+    return tree
+
+
+def _raise_superscripts(tree: Any) -> None:
+    for superscript in tree.iter("sup"):
+        for node in superscript.iter():
+            with suppress(ValueError):  # lxml reads control characters, and will not write them
+                node.text = raised(node.text or "")
+
+
+def _show_formulas(tree: Any) -> None:
     # KaTeX gives each formula twice. Other pages hide the text of one beside its picture.
     for formula in tree.xpath("//math[not(ancestor::*[contains(@class, 'katex')])]"):
         etree.strip_elements(formula, "annotation", with_tail=False)
@@ -50,7 +60,6 @@ def parse(page: str) -> Any:
         formula.tag = "span"
         if len(formula.getparent()) == 1:
             formula.getparent().attrib.pop("style", None)
-    return tree
 
 
 def _is_data(row: Any) -> bool:
